@@ -1,0 +1,1 @@
+"""The scenario file: its schema, its reader and its sweeps."""

@@ -1,0 +1,67 @@
+"""The pieces from which each part of the scenario's schema is built."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+)
+
+
+class Section(BaseModel):
+    """A block of a scenario. Attribute docstrings become the JSON Schema's descriptions."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def _as_typed(value: Any) -> Any:
+    """The reader keeps the spelling of numbers and booleans, so that the label 01 stays 01."""
+    if isinstance(value, int | float):
+        return getattr(value, "spelling", str(value))
+    return value
+
+
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_as_typed)
+]
+"""A label or a name, exactly as the user typed it."""
+
+
+def _from_its_file(value: Any) -> Any:
+    """The reader notes the folder that each text came from; `--set` and Python give none."""
+    if not isinstance(value := _as_typed(value), str):
+        return value
+    return getattr(value, "folder", Path()) / Path(value.replace("\\", "/")).expanduser()
+
+
+ScenarioPath = Annotated[Path, BeforeValidator(_from_its_file), AfterValidator(lambda p: p.resolve())]
+"""A file or folder, relative to the scenario file. A run is not resumed if its content changed."""
+
+
+def presets(named: Mapping[str, Mapping[str, Any]]) -> BeforeValidator:
+    """Lets a section be given as `NAME`, as `{preset: NAME, key: override}` or in full.
+
+    Use it as `Annotated[RoomSpec, presets({"meeting": {...}})]`. The section needs a `preset`
+    field, so that the name survives in the run's copy of the scenario.
+    """
+
+    def expand(value: Any) -> Any:
+        given = {"preset": value} if isinstance(value, str) else value
+        if not isinstance(given, Mapping) or given.get("preset") is None:
+            return value
+        if not isinstance(name := given["preset"], str) or name not in named:
+            raise ValueError(f"no preset is called {name!r}: choose from {', '.join(named)}")
+        return {**named[name], **given}
+
+    return BeforeValidator(expand)

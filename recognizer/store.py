@@ -1,0 +1,54 @@
+"""Model files: named arrays and JSON settings in one safetensors file. Opening one runs no code."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialise
+
+from csi import InputError
+from csi.dat import StrPath
+
+FORMAT_VERSION = 1
+_KEY = "csi-harness"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A model's contents. `kind` says which class can use them."""
+
+    kind: str
+    settings: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray]
+
+
+def save(path: StrPath, model: Stored) -> None:
+    """Write a model to a new file."""
+    about = {"format": FORMAT_VERSION, "kind": model.kind, "settings": model.settings}
+    arrays = {name: np.asarray(array, order="C") for name, array in model.arrays.items()}
+    data = serialise(arrays, metadata={_KEY: json.dumps(about)})
+    with open(path, "xb") as file:
+        file.write(data)
+
+
+def load(path: StrPath, kind: str | None = None) -> Stored:
+    """Read a model, which must be of `kind` if that is given."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such model file")
+    try:
+        with safe_open(Path(path), "numpy") as file:
+            about = json.loads((file.metadata() or {})[_KEY])
+            names = file.keys()
+            model = Stored(about["kind"], about["settings"], {n: file.get_tensor(n) for n in names})
+        is_newer = about["format"] > FORMAT_VERSION
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a csi-harness model, or a damaged one") from error
+    if is_newer:
+        raise InputError(f"{path}: model format {about['format']} needs a newer csi-harness")
+    if kind not in (None, model.kind):
+        raise InputError(f"{path}: this is a {model.kind} model, but a {kind} model is needed")
+    return model

@@ -1,0 +1,5 @@
+"""A multipath CSI simulator: rooms, moving bodies, packet traffic and the Intel 5300."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
