@@ -1,0 +1,1 @@
+"""Recognizers of calligraphy, with the lexicon and the language model that they share."""
