@@ -1,0 +1,1 @@
+"""The calligraphy task: plans, experiments and scores."""
