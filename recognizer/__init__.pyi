@@ -1,0 +1,2 @@
+from .frontend import Cleaned as Cleaned
+from .frontend import FrontEnd as FrontEnd

@@ -1,0 +1,313 @@
+"""The front end's compiled loops. Each carries its state in arrays, so chunking changes nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+REFERENCE_S = 1.0  # memory of the static channel against which packets are aligned
+_STALE_S = 0.25  # a port unheard for this long has half a say in the alignment
+_TURN_MEMORY = 0.45  # under a half, so that a wrong quarter turn cannot sustain itself
+_LATE_RUN = 4  # more late records in a row than this mean that the clock was reset
+_SHAPE_MEMORY_S = 1.0
+_SHAPE_SWITCH = 10.0
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+class Reference(NamedTuple):
+    """What the alignment remembers of the static channel."""
+
+    channel: np.ndarray  # complex64 (rx, tx, subcarrier)
+    twist: np.ndarray  # complex64 (tx, subcarrier): undoes each stream's fixed delay
+    level: np.ndarray  # (rx) mean square
+    lean: np.ndarray  # complex (rx): each port's last phase against the common one
+    heard_s: np.ndarray  # (rx)
+    count: np.ndarray  # (rx) packets so far
+    shape: np.ndarray  # (1) the stream count and bandwidth that all this describes
+
+
+@_compiled
+def order(time_s: np.ndarray, clock: np.ndarray) -> np.ndarray:
+    """Times that never go back, with NaN for late records. `clock` is (latest, shift, late run)."""
+    ordered = np.empty(len(time_s))
+    for i in range(len(time_s)):
+        if time_s[i] + clock[1] < clock[0]:
+            clock[2] += 1
+            if clock[2] <= _LATE_RUN:
+                ordered[i] = np.nan
+                continue
+            clock[1] = clock[0] + REFERENCE_S - time_s[i]
+        clock[0] = ordered[i] = time_s[i] + clock[1]
+        clock[2] = 0
+    return ordered
+
+
+@_compiled
+def follow(
+    time_s: np.ndarray, shapes: np.ndarray, votes: np.ndarray, state: np.ndarray
+) -> np.ndarray:
+    """Which packets have the shape being followed. `state` is (that shape, the last time)."""
+    chosen = np.zeros(len(time_s), np.bool_)
+    for i in range(len(time_s)):
+        if np.isnan(time_s[i]):
+            continue
+        kept = 1 / (1 + min(time_s[i] - state[1], _STALE_S) / _SHAPE_MEMORY_S)
+        for shape in range(len(votes)):
+            votes[shape] *= kept
+        votes[shapes[i]] += 1
+        state[1] = time_s[i]
+        if votes[shapes[i]] > _SHAPE_SWITCH * votes[int(state[0])]:
+            state[0] = shapes[i]
+        chosen[i] = shapes[i] == state[0]
+    return chosen
+
+
+@_compiled
+def _unit(value: complex) -> complex:
+    square = value.real**2 + value.imag**2
+    return value * (1 / np.sqrt(square)) if square > 0 else 1 + 0j
+
+
+@_compiled
+def _lagged(rows: np.ndarray, lag: int) -> complex:
+    """Correlation across subcarriers. Its angle measures delay, whatever each row's phase."""
+    total = np.complex64(0)
+    for row in range(rows.shape[0]):
+        for k in range(rows.shape[1] - lag):
+            total += rows[row, k + lag] * rows[row, k].conjugate()
+    return total
+
+
+@_compiled
+def _slope(rows: np.ndarray, offsets_hz: np.ndarray) -> float:
+    """Phase slope [rad/Hz]: coarsely from neighbours, then finely across half the band."""
+    half = len(offsets_hz) // 2
+    span_hz = offsets_hz[-1] - offsets_hz[0]
+    if span_hz == 0:
+        return 0.0
+    coarse = np.angle(_lagged(rows, 1)) * (len(offsets_hz) - 1) / span_hz
+    half_hz = offsets_hz[half] - offsets_hz[0]
+    fine = np.angle(_lagged(rows, half))
+    return (fine + 2 * np.pi * np.rint((coarse * half_hz - fine) / (2 * np.pi))) / half_hz
+
+
+@_compiled
+def _restart(reference: Reference, packet: np.ndarray, offsets_hz: np.ndarray, shape: int) -> None:
+    reference.channel[:] = 0
+    reference.count[:] = 0
+    reference.lean[:] = 1
+    reference.shape[0] = shape
+    step_hz = np.median(np.diff(offsets_hz)) if len(offsets_hz) > 1 else 0.0
+    for stream in range(packet.shape[1]):
+        turn = np.angle(_lagged(np.ascontiguousarray(packet[:, stream]), 1))
+        reference.twist[stream] = np.exp(-1j * (turn / step_hz if step_hz else 0.0) * offsets_hz)
+
+
+@_compiled
+def _port_phases(match: np.ndarray, lean: np.ndarray, undo: np.ndarray) -> None:
+    """Set `undo` to the phasor that cancels each port's quarter turn and the common phase."""
+    anchor = 0j
+    for port in range(len(match)):
+        undo[port] = match[port] * np.conj(_TURN_MEMORY * lean[port] + 1 - _TURN_MEMORY)
+        if undo[port].real ** 2 + undo[port].imag ** 2 > anchor.real**2 + anchor.imag**2:
+            anchor = undo[port]
+    total = 0j
+    for port in range(len(match)):
+        apart = undo[port] * anchor.conjugate()
+        if abs(apart.real) >= abs(apart.imag):
+            undo[port] = 1 if apart.real >= 0 else -1
+        else:
+            undo[port] = -1j if apart.imag > 0 else 1j
+        total += match[port] * undo[port]
+    for port in range(len(match)):
+        undo[port] *= _unit(total).conjugate()
+        lean[port] = _unit(match[port] * undo[port])
+
+
+@_compiled
+def align(
+    csi: np.ndarray,
+    present: np.ndarray,
+    time_s: np.ndarray,
+    shapes: np.ndarray,
+    offsets_by_shape_hz: np.ndarray,
+    edges: np.ndarray,
+    has_phase: bool,
+    reference: Reference,
+) -> np.ndarray:
+    """Cancel each packet's gain, delay, phase and quarter turns, and average it into bands."""
+    packets, ports, streams, subcarriers = csi.shape
+    bands = np.zeros((packets, ports, streams, len(edges) - 1), np.complex64)
+    static, twist = reference.channel, reference.twist
+    cross = np.empty((ports, subcarriers), np.complex64)
+    ramp, row = np.ones(subcarriers, np.complex64), np.empty(subcarriers, np.complex64)
+    energy, match = np.empty(ports), np.empty(ports, np.complex128)
+    undo = np.ones(ports, np.complex128)
+    for i in range(packets):
+        if not present[i].any():
+            continue
+        offsets_hz = offsets_by_shape_hz[shapes[i]]
+        if shapes[i] != reference.shape[0]:
+            _restart(reference, csi[i], offsets_hz, shapes[i])
+
+        cross[:] = 0
+        expected = measured = total = 0.0
+        heard = 0
+        for port in range(ports):
+            say = np.float32(1 / (1 + ((time_s[i] - reference.heard_s[port]) / _STALE_S) ** 2))
+            square, pairs = np.float32(0), 0
+            for stream in range(streams):
+                if present[i, port, stream]:
+                    pairs += 1
+                    for k in range(subcarriers):
+                        value = csi[i, port, stream, k]
+                        square += value.real * value.real + value.imag * value.imag
+                        cross[port, k] += value * static[port, stream, k].conjugate()
+            for k in range(subcarriers):
+                cross[port, k] = complex(cross[port, k].real * say, cross[port, k].imag * say)
+            energy[port] = square / (max(pairs, 1) * subcarriers)
+            total, heard = total + energy[port], heard + (pairs > 0)
+            if pairs and reference.count[port]:
+                expected += say * reference.level[port]
+                measured += say * energy[port]
+        if total == 0:
+            present[i] = False
+            continue
+        gain = np.sqrt(expected / measured if measured * expected > 0 else heard / total)
+
+        if has_phase:
+            slope = _slope(cross, offsets_hz)
+            for k in range(subcarriers):
+                angle = np.float32(-slope * offsets_hz[k])
+                ramp[k] = complex(np.cos(angle), np.sin(angle))
+            for port in range(ports):
+                summed = np.complex64(0)
+                for k in range(subcarriers):
+                    summed += cross[port, k] * ramp[k]
+                match[port] = summed
+            _port_phases(match, reference.lean, undo)
+
+        for port in range(ports):
+            if energy[port] == 0:
+                present[i, port] = False
+                continue
+            reference.count[port] += 1
+            age = (time_s[i] - reference.heard_s[port]) / REFERENCE_S
+            share = np.float32(min(1.0, max(age, 1 / reference.count[port])))
+            reference.heard_s[port] = time_s[i]
+            reference.level[port] += share * (gain**2 * energy[port] - reference.level[port])
+            scale = np.complex64(gain * undo[port])
+            for k in range(subcarriers):
+                cross[port, k] = ramp[k] * scale
+            for stream in range(streams):
+                if not present[i, port, stream]:
+                    continue
+                for k in range(subcarriers):
+                    value = csi[i, port, stream, k] * cross[port, k]
+                    change = value - static[port, stream, k]
+                    static[port, stream, k] += complex(share * change.real, share * change.imag)
+                    row[k] = value * twist[stream, k]
+                for band in range(len(edges) - 1):
+                    summed = np.complex64(0)
+                    for k in range(edges[band], edges[band + 1]):
+                        summed += row[k]
+                    part = np.float32(1 / (edges[band + 1] - edges[band]))
+                    bands[i, port, stream, band] = complex(summed.real * part, summed.imag * part)
+    return bands
+
+
+@_compiled
+def resample(
+    values: np.ndarray,
+    present: np.ndarray,
+    position: np.ndarray,
+    longest_gap: float,
+    last_value: np.ndarray,
+    last_position: np.ndarray,
+    first_cell: int,
+    sums: np.ndarray,
+    cover: np.ndarray,
+) -> None:
+    """Add to each grid cell the integral over it of the straight lines that join the packets.
+
+    That interpolates slow traffic and averages fast traffic. `values` is (packet, series, part),
+    and `position` is time in cells. `cover` gains the share of each cell that the lines span.
+    """
+    for i in range(len(values)):
+        end = position[i]
+        for series in range(values.shape[1]):
+            if not present[i, series]:
+                continue
+            start = last_position[series]
+            if 0 < end - start <= longest_gap:
+                for cell in range(int(start), int(end) + 1):
+                    low, high = max(start, cell), min(end, cell + 1)
+                    new = np.float32((high - low) * ((low + high) / 2 - start) / (end - start))
+                    old = np.float32(high - low) - new
+                    cover[cell - first_cell, series] += high - low
+                    for part in range(values.shape[2]):
+                        sums[cell - first_cell, series, part] += (
+                            old * last_value[series, part] + new * values[i, series, part]
+                        )
+            last_position[series] = end
+            for part in range(values.shape[2]):
+                last_value[series, part] = values[i, series, part]
+
+
+@_compiled
+def separate(
+    sums: np.ndarray, cover: np.ndarray, window: np.ndarray, held: np.ndarray, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For cells `start` to `stop`: the windowed mean, what is left, and the ratio of their sizes.
+
+    Where a series has no packets its mean is `held` and nothing is left.
+    """
+    series_count, parts = held.shape
+    static = np.zeros((stop - start, series_count, parts), np.float32)
+    moving = np.zeros_like(static)
+    activity = np.zeros(stop - start, np.float32)
+    flat = sums.reshape(len(sums), series_count * parts)
+    mean, weight = np.empty(series_count * parts, np.float32), np.empty(series_count, np.float32)
+    half = len(window) // 2
+    for cell in range(start, stop):
+        mean[:], weight[:] = 0, 0
+        for near in range(max(0, cell - half), min(len(sums), cell + half + 1)):
+            tap, values = window[near - cell + half], flat[near]
+            for j in range(len(mean)):
+                mean[j] += tap * values[j]
+            for series in range(series_count):
+                weight[series] += tap * cover[near, series]
+        still = changing = 0.0
+        for series in range(series_count):
+            if cover[cell, series] > 0:
+                over_window, over_cell = 1 / weight[series], 1 / cover[cell, series]
+                for part in range(parts):
+                    held[series, part] = mean[series * parts + part] * over_window
+                    left = sums[cell, series, part] * over_cell - held[series, part]
+                    moving[cell - start, series, part] = left
+                    still += held[series, part] ** 2
+                    changing += left**2
+            for part in range(parts):
+                static[cell - start, series, part] = held[series, part]
+        activity[cell - start] = np.sqrt(changing / still) if still > 0 else 0
+    return static, moving, activity
+
+
+@_compiled
+def fill_power(sums: np.ndarray, cover: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Each cell's mean power. A port that has dropped out follows the others' rise and fall."""
+    power_db = np.empty(cover.shape, np.float32)
+    for cell in range(len(cover)):
+        change, count = 0.0, 0
+        for port in range(len(held)):
+            if cover[cell, port] > 0:
+                level = sums[cell, port, 0] / cover[cell, port]
+                if not np.isnan(held[port]):
+                    change, count = change + level - held[port], count + 1
+                held[port] = level
+        for port in range(len(held)):
+            if cover[cell, port] == 0 and count:
+                held[port] += change / count
+            power_db[cell, port] = held[port]
+    return power_db

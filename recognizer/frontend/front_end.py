@@ -1,0 +1,245 @@
+"""From packets to `Cleaned` samples, for whole recordings and for streams alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+import csi
+from csi import Frames, InputError, UnusableRecordingError
+from csi.header import is_wide
+from recognizer.frontend import _kernels as kernels
+from recognizer.frontend.cleaned import Cleaned
+
+_OPENING_S = 0.5  # held back at the start, to see which stream count prevails
+_STOPPED_CLOCK_FRAMES = 5000
+_LONGEST_SILENCE_S = 3600.0
+_SHAPES = 8  # twice the stream count, plus one at 40 MHz
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Orders and resamples packets, cancels the card's artefacts, and splits moving from static.
+
+    >>> frames = Frames.from_arrays(np.full((200, 30), 3 + 4j), rate_hz=100)
+    >>> cleaned = FrontEnd().transform(frames)
+    >>> len(cleaned), round(float(cleaned.power_db[0, 0])), bool(cleaned.activity.max() < 1e-5)
+    (101, 14, True)
+
+    Attributes:
+        rate_hz: samples per second of the output, whatever the packets' rate.
+        bands: how many sub-bands the subcarriers are averaged into, at most.
+        static_s: length of the Hann window whose mean counts as static. What changes faster than
+            about 1 / `static_s` counts as moving.
+        longest_gap_s: a longer silence of an antenna pair is not interpolated across.
+        streams: take CSI only from a 5300's records with this many streams. By default, follow
+            the prevailing count. Received power comes from every record.
+    """
+
+    rate_hz: float = 50.0
+    bands: int = 5
+    static_s: float = 1.0
+    longest_gap_s: float = 0.25
+    streams: int | None = None
+
+    def __post_init__(self) -> None:
+        if not min(self.rate_hz, self.bands, self.static_s, self.longest_gap_s) > 0:
+            raise InputError(f"{self}: every setting must be positive")
+
+    @property
+    def lookahead_s(self) -> float:
+        """How far a stream's output lags its input, at most, after the first half second."""
+        return self.longest_gap_s + self.static_s / 2 + 2 / self.rate_hz
+
+    def transform(self, frames: Frames) -> Cleaned:
+        """Clean a whole recording.
+
+        Raises:
+            UnusableRecordingError: it has under two frames, or its clock stands still.
+        """
+        return self.stream().feed(frames, final=True)
+
+    def transform_chunks(self, chunks: Iterable[Frames]) -> Iterator[Cleaned]:
+        """Clean a recording of any length. Joined, the pieces equal `transform` of the whole."""
+        stream = self.stream()
+        yield from filter(len, map(stream.feed, chunks))
+        yield from filter(len, [stream.flush()])
+
+    def stream(self) -> Stream:
+        """A cleaner for one stream, to feed as chunks arrive."""
+        return Stream(self)
+
+
+class Stream:
+    """A `FrontEnd` part-way through one recording. Its memory does not grow with the length."""
+
+    def __init__(self, settings: FrontEnd) -> None:
+        self.settings = settings
+        self._opening: list[Frames] = []
+        self._cleaner: _Cleaner | None = None
+
+    def feed(self, chunk: Frames, final: bool = False) -> Cleaned:
+        """The samples that `chunk` completes, possibly none; with `final`, all that remain."""
+        if self._cleaner is None:
+            self._opening += [chunk] if len(chunk) else []
+            chunk = csi.concatenate(self._opening or [chunk])
+            self._opening = [chunk] if len(chunk) else []
+            if chunk.duration_s == 0 and (final or len(chunk) > _STOPPED_CLOCK_FRAMES):
+                raise UnusableRecordingError(
+                    f"all {len(chunk)} frames carry the same time, so motion cannot be followed"
+                    if len(chunk) > 1
+                    else f"{len(chunk)} frames are too few to follow motion"
+                )
+            if chunk.duration_s <= _OPENING_S and not final:
+                return _Cleaner(self.settings, chunk).take(final=False)
+            self._cleaner, self._opening = _Cleaner(self.settings, chunk), []
+        if len(chunk):
+            self._cleaner.add(chunk)
+        return self._cleaner.take(final)
+
+    def flush(self) -> Cleaned:
+        """The samples that remain once the input has ended."""
+        return self.feed(csi.no_frames(), final=True)
+
+
+class _Grid:
+    """Several series being resampled, and the cells that are still needed."""
+
+    def __init__(self, series: int, parts: int) -> None:
+        self.sums = np.zeros((0, series, parts), np.float32)
+        self.cover = np.zeros((0, series), np.float32)
+        self.first_cell = 0
+        self._last = np.zeros((series, parts), np.float32), np.full(series, -np.inf)
+
+    def add(
+        self, values: np.ndarray, present: np.ndarray, at: np.ndarray, gap: float, cells: int
+    ) -> None:
+        """Take in packets at the positions `at`, with the grid now `cells` long."""
+        sums = np.zeros((cells - self.first_cell, *self.sums.shape[1:]), np.float32)
+        cover = np.zeros(sums.shape[:2], np.float32)
+        sums[: len(self.sums)], cover[: len(self.cover)] = self.sums, self.cover
+        self.sums, self.cover = sums, cover
+        values, present = values.reshape(-1, *sums.shape[1:]), present.reshape(len(at), -1)
+        kernels.resample(values, present, at, gap, *self._last, self.first_cell, sums, cover)
+
+    def forget_before(self, cell: int) -> None:
+        drop = max(0, cell - self.first_cell)
+        self.sums, self.cover = self.sums[drop:], self.cover[drop:]
+        self.first_cell += drop
+
+
+class _Cleaner:
+    """The stages and their state, sized from a recording's opening frames."""
+
+    def __init__(self, settings: FrontEnd, frames: Frames) -> None:
+        self._settings = settings
+        self._layout = ports, streams, subcarriers = frames.csi.shape[1:]
+        self._start_s = float(frames.time_s[0]) if len(frames) else 0.0
+        late = np.flatnonzero(frames.time_s > self._start_s + _OPENING_S)
+        opening = frames[: late[0] + 1] if len(late) else frames
+        self._has_phase = opening.has_phase
+        self._clock = np.zeros(3)
+        self._votes = np.bincount(_shapes(opening), minlength=_SHAPES).astype(float)
+        self._following = np.array([self._votes.argmax(), 0.0])
+        self._offsets_hz = np.tile(
+            [opening.offsets_hz] * 2
+            if opening.header is None
+            else [csi.subcarrier_offsets_hz(20e6), csi.subcarrier_offsets_hz(40e6)],
+            (_SHAPES // 2, 1),
+        )
+        bands = min(settings.bands, subcarriers)
+        self._edges = np.arange(bands + 1) * subcarriers // bands
+        self._bands_hz = np.add.reduceat(opening.offsets_hz, self._edges[:-1]) / np.diff(
+            self._edges
+        )
+        self._reference = kernels.Reference(
+            channel=np.zeros(self._layout, np.complex64),
+            twist=np.ones((streams, subcarriers), np.complex64),
+            level=np.zeros(ports),
+            lean=np.ones(ports, complex),
+            heard_s=np.zeros(ports),
+            count=np.zeros(ports),
+            shape=np.array([-1]),
+        )
+        self._channel, self._power = _Grid(ports * streams, 2 * bands), _Grid(ports, 1)
+        self._held_static = np.zeros((ports * streams, 2 * bands), np.float32)
+        self._held_power = np.full(ports, np.nan)
+        self._half = int(settings.static_s * settings.rate_hz / 2)
+        self._window = np.hanning(2 * self._half + 3)[1:-1].astype(np.float32)
+        self._gap = settings.longest_gap_s * settings.rate_hz
+        self._cells = self._given = 0
+
+    def add(self, frames: Frames) -> None:
+        if frames.csi.shape[1:] != self._layout:
+            raise InputError(f"frames of shape {frames.csi.shape[1:]} follow {self._layout}")
+        before_s = self._clock[0]
+        time_s = kernels.order(frames.time_s - self._start_s, self._clock)
+        if self._clock[0] - before_s > _LONGEST_SILENCE_S + len(frames):
+            raise UnusableRecordingError(
+                f"{len(frames)} frames span {self._clock[0] - before_s:.0f} s: "
+                "are the times in seconds?"
+            )
+        in_order, shapes = ~np.isnan(time_s), _shapes(frames)
+        if frames.header is None or self._settings.streams is None:
+            chosen = kernels.follow(time_s, shapes, self._votes, self._following)
+        else:
+            chosen = in_order & (shapes == 2 * self._settings.streams + self._following[0] % 2)
+        present = frames.present & chosen[:, None, None]
+        values = np.ascontiguousarray(frames.csi, np.complex64)
+        bands = kernels.align(
+            values, present, time_s, shapes, self._offsets_hz, self._edges, self._has_phase,
+            self._reference,
+        )  # fmt: skip
+        power_db = _power_db(frames)
+        heard = np.isfinite(power_db) & in_order[:, None]
+        at = time_s * self._settings.rate_hz + 0.5
+        self._cells = int(self._clock[0] * self._settings.rate_hz + 0.5) + 1
+        self._channel.add(bands.view(np.float32), present, at, self._gap, self._cells)
+        self._power.add(power_db, heard, at, self._gap, self._cells)
+
+    def take(self, final: bool) -> Cleaned:
+        """The samples that no later packet can change."""
+        waiting = 0 if final else 1 + int(np.ceil(self._gap)) + self._half
+        cells = np.arange(self._given, max(self._given, self._cells - waiting))
+        start = self._given - self._channel.first_cell
+        span = slice(start, start + len(cells))
+        channel, power = self._channel, self._power
+        static, moving, activity = kernels.separate(
+            channel.sums, channel.cover, self._window, self._held_static, span.start, span.stop
+        )
+        shape = len(cells), *self._layout[:2], len(self._bands_hz)
+        cleaned = Cleaned(
+            time_s=self._start_s + cells / self._settings.rate_hz,
+            static=static.view(np.complex64).reshape(shape),
+            moving=moving.view(np.complex64).reshape(shape),
+            present=channel.cover[span].reshape(shape[:3]) > 0,
+            power_db=kernels.fill_power(power.sums[span], power.cover[span], self._held_power),
+            heard=power.cover[span] > 0,
+            activity=activity,
+            rate_hz=self._settings.rate_hz,
+            offsets_hz=self._bands_hz,
+        )
+        self._given += len(cells)
+        channel.forget_before(self._given - self._half)
+        power.forget_before(self._given - self._half)
+        return cleaned
+
+
+def _shapes(frames: Frames) -> np.ndarray:
+    """A number for each record's stream count and bandwidth. Unlike ones cannot be compared."""
+    if frames.header is None:
+        return np.zeros(len(frames), np.intp)
+    return 2 * np.minimum(frames.header["streams"], 3).astype(np.intp) + is_wide(frames.header)
+
+
+def _power_db(frames: Frames) -> np.ndarray:
+    """By (frame, port): the card's own figure, or else the values' mean square. NaN if absent."""
+    power_db = frames.rss_dbm.astype(np.float32)
+    if (unknown := np.isnan(power_db).all(1)).any():
+        pairs = np.count_nonzero(frames.present[unknown], axis=2)
+        energy = (np.abs(frames.csi[unknown]).astype(float) ** 2).mean(3).sum(2)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            power_db[unknown] = 10 * np.log10(energy / pairs)
+    return power_db
