@@ -1,0 +1,1 @@
+"""The sign experiment: its plan, splits, methods, scores and controls."""
