@@ -79,11 +79,11 @@ class WritingSpec(Section):
     size_m: Annotated[float, Field(ge=0.01, le=0.4), RANGE] = 0.10
     """The side of a character's square."""
     speed: Annotated[float, Field(ge=0.2, le=5), RANGE] = 1.0
-    """A multiple of the usual pace, about 0.7 s a stroke and 0.5 s between strokes."""
+    """A multiple of the usual pace, about 1.3 s a stroke and 0.8 s between strokes."""
     stroke_s: Annotated[float, Field(ge=0.1, le=10), RANGE] | None = None
     """If given, the time that every stroke takes, whoever writes it. It replaces `speed`."""
-    position: Annotated[int, Field(ge=1, le=6)] | None = None
-    """Put single strokes in one of six places in the square: 1-3 above, 4-6 below."""
+    position: Annotated[int, Field(ge=1, le=6)] | Literal["any"] | None = None
+    """Put single strokes in one of six places in the square (1-3 above, 4-6 below), or `any`."""
     lift_m: Annotated[float, Field(ge=0, le=0.1), RANGE] | None = None
     """How high the brush rises between strokes. By default each writer has their own, 1-3 cm."""
     joined: _Share = 0.0

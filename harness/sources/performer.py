@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -13,17 +13,21 @@ import numpy as np
 
 import csi
 from harness.sources.people_spec import BystanderSpec, PeopleSpec
+from harness.writing.mistakes import as_written
+from recognizer.writing.lexicon import STROKE_TYPES, lexicon
 from sim.body.bystander import Walk, random_walk
 from sim.body.motion import Motion
 from sim.body.seated import Body, random_body
 from sim.body.signer import Signer, perform_sign, random_signer
 from sim.body.signs import Forms, Sign, built_in_signs, random_sign
+from sim.body.writer import Character, Writer, random_writer, write, write_in_pieces
 
 if TYPE_CHECKING:
     from harness.task import Task
 
 _RANDOM_LABEL = re.compile(r"random-\d+")
 _SIGNER_PLACE_M, _SITTING_PLACE_M = 0.05, 0.015
+_WRITER_PLACE_M = 0.026  # With the paper's 1.5 cm from the body, that is 3 cm on the desk.
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def check(task: Task, people: PeopleSpec) -> None:
 
 def perform(prompt: csi.Prompt, people: PeopleSpec, seed: int) -> Performance:
     """One attempt at a prompt. Any ranges in `people` must have been drawn."""
-    performance = _sign(prompt, people, seed)
+    performance = (_writing if _is_written(prompt) else _sign)(prompt, people, seed)
     if prompt.script:
         performance.annotations["script"] = dict(prompt.script)
     if walk := _walk(prompt, people, seed):
@@ -53,7 +57,69 @@ def perform(prompt: csi.Prompt, people: PeopleSpec, seed: int) -> Performance:
 
 def pieces(prompt: csi.Prompt, people: PeopleSpec, seed: int) -> Iterator[Motion]:
     """The motion of `perform` in bounded pieces. Each starts with the last sample before it."""
-    yield perform(prompt, people, seed).motion
+    if not _is_written(prompt):
+        yield perform(prompt, people, seed).motion
+        return
+    walk = _walk(prompt, people, seed)
+    characters, _ = _characters(prompt, people, seed)
+    for piece in write_in_pieces(characters, *_manner(prompt, people, seed)):
+        yield walk.beside(piece.motion, piece.start_s) if walk else piece.motion
+
+
+def _is_written(prompt: csi.Prompt) -> bool:
+    return prompt.fields.get("kind") in ("stroke", "passage")
+
+
+def _writing(prompt: csi.Prompt, people: PeopleSpec, seed: int) -> Performance:
+    characters, fields = _characters(prompt, people, seed)
+    writing = write(characters, *_manner(prompt, people, seed))
+    annotations = {
+        "character_s": writing.character_s,
+        "stroke_s": writing.stroke_s,
+        "stroke_character": writing.character,
+        "brush_m": writing.tip_m.copy(),
+        "brush_rate_hz": writing.motion.rate_hz,
+    }
+    return Performance(writing.motion, fields, annotations)
+
+
+def _characters(
+    prompt: csi.Prompt, people: PeopleSpec, seed: int
+) -> tuple[Iterable[Character], dict[str, str]]:
+    """The polylines that a prompt asks for, and fields that say what was left to chance."""
+    label = prompt.fields["label"]
+    if prompt.fields["kind"] == "passage":
+        return as_written(label, prompt.script), {}
+    stroke = lexicon().example(STROKE_TYPES.index(label))
+    if (position := people.writing.position) is None:
+        return [[stroke]], {}
+    if position == "any":
+        position = int(csi.rng(seed, "position", prompt.name).integers(1, 7))
+    row, column = divmod(position - 1, 3)
+    return [[stroke + np.array([column - 1, 0.5 - row]) * (0.25, 0.4)]], {"position": str(position)}
+
+
+def _manner(
+    prompt: csi.Prompt, people: PeopleSpec, seed: int
+) -> tuple[np.random.Generator, Body, Writer, float]:
+    body, asked = _body(prompt, people, seed, _WRITER_PLACE_M), people.writing
+    own = _writer(seed, prompt.fields.get("user"), people.variation.people, body.fingers)
+    writer = replace(
+        own,
+        size_m=own.size_m * asked.size_m / Writer.size_m,
+        speed=1.0 if asked.stroke_s else own.speed * asked.speed,
+        stroke_s=asked.stroke_s,
+        lift_m=own.lift_m if asked.lift_m is None else asked.lift_m,
+        joined=asked.joined,
+        pause_s=asked.pause_s,
+        squares=asked.squares,
+    )
+    return csi.rng(seed, "attempt", prompt.name), body, writer, people.variation.attempts
+
+
+@lru_cache(256)
+def _writer(seed: int, user: str | None, spread: float, fingers: bool) -> Writer:
+    return random_writer(csi.rng(seed, "writer", user), spread, fingers)
 
 
 def _sign(prompt: csi.Prompt, people: PeopleSpec, seed: int) -> Performance:

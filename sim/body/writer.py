@@ -67,7 +67,7 @@ class Writer:
     speed: float = 1.0
     stroke_s: float | None = None
     lift_m: float = 0.02
-    tremor_m: float = 0.00015
+    tremor_m: float = 0.0001
     joined: float = 0.0
     pause_s: float = 2.1
     squares: int = 1
@@ -118,7 +118,7 @@ def random_writer(rng: np.random.Generator, spread: float = 1.0, fingers: bool =
         turn_rad=np.radians(turn_deg),
         speed=2 ** (speed / 2),
         lift_m=max(0.02 + 0.01 * lift, 0.002),
-        tremor_m=0.00015 * 2**tremor,
+        tremor_m=0.0001 * 2**tremor,
         grip=grip,
     )
 
