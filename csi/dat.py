@@ -1,20 +1,23 @@
 """Reading and writing the Linux 802.11n CSI Tool's `.dat` format."""
 
+import copy
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from os import PathLike
+from functools import lru_cache
 
 import numpy as np
 
 from csi import header as card
 from csi.errors import FormatError, InputError
-from csi.frames import Frames, Setup, no_frames
+from csi.frames import Frames, Setup, concatenate, no_frames
 
-StrPath = str | PathLike[str]
+StrPath = str | os.PathLike[str]
 
 _PARTS = 3 * 3 * card.SUBCARRIERS * 2
 _LISTED_SPANS = 1000
+_MARK_BYTES = 1 << 18
 _log = logging.getLogger("csi")
 
 _SIGNATURES = {
@@ -75,6 +78,14 @@ class Decoder:
         self._sender = 0
         self._last_stamp_us: int | None = None
         self._elapsed_us = 0
+        self._fed = b""
+        self._cuts = [0, 0]
+
+    @property
+    def whole(self) -> bytes:
+        """The whole records, of any code, that the latest `feed` consumed, just as they came."""
+        spans = zip(self._cuts[::2], self._cuts[1::2], strict=True)
+        return b"".join(self._fed[start:end] for start, end in spans)
 
     def feed(self, piece: bytes, final: bool = False) -> Frames:
         """The frames that `piece` completes, possibly none, timed from the stream's first.
@@ -90,6 +101,7 @@ class Decoder:
         )
         self._count(len(starts), counts.tolist(), damage)
         self._pending, self._offset = joined[used:], self._offset + used
+        self._fed, self._cuts = joined, [0, *damage.ravel().tolist(), used]
         self.tally.leftover_bytes = len(self._pending) if final else 0
 
         raw_header = np.empty((len(starts), _codec.HEADER_BYTES), np.uint8)
@@ -147,14 +159,52 @@ def iter_dat(
     if not reader.tally.csi_records:
         raise FormatError(f"{path}: {_why_no_csi(opening, reader.tally)}")
     if decoder is None:
-        for note in reader.tally.skipped():
-            _log.warning("%s: %s", path, note)
+        _warn(path, reader.tally)
 
 
 def read_dat(path: StrPath, setup: Setup | None = None) -> Frames:
     """Every CSI record in a file, in file order. See `iter_dat` for damage and errors."""
     (frames,) = iter_dat(path, -1)
     return frames if setup is None else replace(frames, setup=setup)
+
+
+def read_span(path: StrPath, start_s: float, end_s: float) -> Frames:
+    """`read_dat(path).between(start_s, end_s)`, without holding a long file in memory.
+
+    The first span of a file indexes it, and later ones read only their own part.
+    """
+    about = os.stat(path)
+    marks = _marks(os.fspath(path), about.st_size, about.st_ctime_ns)
+    parts = [no_frames()]
+    with open(path, "rb") as file:
+        for position, decoder, earliest_s, latest_s in marks:
+            if earliest_s < end_s and latest_s >= start_s:
+                file.seek(position)
+                piece = file.read(_MARK_BYTES)
+                chunk = copy.deepcopy(decoder).feed(piece, final=file.tell() == about.st_size)
+                parts.append(chunk[(chunk.time_s >= start_s) & (chunk.time_s < end_s)])
+    return concatenate(parts).from_zero()
+
+
+@lru_cache(maxsize=64)
+def _marks(path: str, size: int, changed_ns: int) -> list[tuple[int, Decoder, float, float]]:
+    """For each piece of a file: where it starts, the decoder's state there, and its time span."""
+    next(iter_dat(path, _MARK_BYTES, decoder=Decoder()))  # Raises if there is no CSI.
+    marks, decoder = [], Decoder()
+    with open(path, "rb") as file:
+        for position in range(0, size, _MARK_BYTES):
+            before = copy.copy(decoder)
+            before.tally, before._fed = Tally(frame_records=decoder.tally.frame_records), b""
+            time_s = decoder.feed(file.read(_MARK_BYTES), final=file.tell() == size).time_s
+            if len(time_s):
+                marks.append((position, before, time_s.min(), time_s.max()))
+    _warn(path, decoder.tally)
+    return marks
+
+
+def _warn(path: StrPath, tally: Tally) -> None:
+    for note in tally.skipped():
+        _log.warning("%s: %s", path, note)
 
 
 def _why_no_csi(opening: bytes, tally: Tally) -> str:
@@ -196,7 +246,9 @@ def encode(frames: Frames) -> bytes:
         or (np.count_nonzero(card.presence(header)[:, :, 0], axis=1) != chains).any()
     ):
         raise InputError("these frames' headers give sizes or ports that no 5300 record can have")
-    data = np.empty(int(header["payload_bytes"].sum()) + len(header) * _codec.PREFIX_BYTES, np.uint8)
+    data = np.empty(
+        int(header["payload_bytes"].sum()) + len(header) * _codec.PREFIX_BYTES, np.uint8
+    )
     raw_header = np.ascontiguousarray(header).view(np.uint8).reshape(-1, _codec.HEADER_BYTES)
     parts = np.ascontiguousarray(frames.csi, np.complex64).view(np.float32).reshape(-1, _PARTS)
     if not _codec.pack(raw_header, parts, data):

@@ -62,6 +62,22 @@ class Results:
     extras: dict[str, object] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """Results with their sweep keys, and the origin of the data that tested and that taught."""
+
+    keys: Mapping[str, str]
+    results: Results
+    origin: str
+    taught_on: str | None = None
+
+    @property
+    def provenance(self) -> str:
+        """Such as "simulated data"."""
+        taught = f", taught on {self.taught_on} data" if self.taught_on else ""
+        return f"{self.origin} data{taught}"
+
+
 def interval(
     hits: ArrayLike, fields: Sequence[Mapping[str, str]], counts: ArrayLike = 1
 ) -> tuple[float, float, float]:
@@ -87,4 +103,8 @@ def interval(
     z2, rate = 1.96**2, min(max(value, 0), 1)
     centre = (rate * total + z2 / 2) / (total + z2)
     half = np.sqrt(z2 * (rate * (1 - rate) * total + z2 / 4)) / (total + z2)
-    return value, float(min(low, value, max(centre - half, 0))), float(max(high, value, min(centre + half, 1)))
+    return (
+        value,
+        float(min(low, value, max(centre - half, 0))),
+        float(max(high, value, min(centre + half, 1))),
+    )

@@ -2,31 +2,210 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+import os
+import pickle
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from csi import Trial
-from harness.task import Data
+from csi import InputError, Plan, Trial
+from harness.checkpoints import Checkpoints, code_digest
+from harness.console import printable, progress_bars
+
+if TYPE_CHECKING:
+    from harness.sources import Source
+    from harness.task import Data
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+# Sums split over threads round differently, so each piece of work gets one thread, everywhere.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_MOST_LOSSES = 3
+
+
+@dataclass
+class _Job:
+    call: Callable[[], bytes]
+    key: str | None = None
+    kept: tuple[Any] | None = None
+    future: Future[bytes] | None = None
+
 
 class Workers:
+    """Runs work in this process, on `jobs` local processes, or on a Dask `scheduler`'s workers.
+
+    The results are the same each way. Use it in a `with` block unless `jobs` is 1.
+    """
+
+    def __init__(
+        self,
+        jobs: int | None = 1,
+        scheduler: str | None = None,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        from loky import cpu_count
+
+        self.jobs = jobs or cpu_count()
+        self.scheduler, self.checkpoints = scheduler, checkpoints
+        self.reused = 0
+        self.title = ""
+        self._executor: Executor | None = None
+        self._stack = ExitStack()
+        self._progress = progress_bars()
+
+    def __enter__(self) -> Self:
+        from threadpoolctl import threadpool_limits
+
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(1))
+            stack.enter_context(self._progress)
+            if self.scheduler:
+                self._executor = self._connect(self.scheduler, stack)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor and not self.scheduler:
+            self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self._stack.close()
+
     def map(
-        self, work: Callable[[_Item], _Result], items: Iterable[_Item], title: str
+        self,
+        work: Callable[[_Item], _Result],
+        items: Iterable[_Item],
+        title: str,
+        *,
+        keep: bool = True,
     ) -> Iterator[_Result]:
         """`work(item)` for each item, in order.
 
-        `work` (a module-level function or a `partial` of one) and the items must pickle. Results
-        must be made of plain values, NumPy arrays and this project's dataclasses. Each is kept on
-        disk under a hash of the code, `work` and the item, so a resumed run, or a later point of
-        a sweep, does not compute it again.
+        `work` (a module-level function or a `partial` of one) and the items must pickle. With
+        `keep`, each result goes to disk under a hash of the code, `work` and the item, so that a
+        resumed run, or a later point of a sweep, does not compute it again. Only results made of
+        plain values, NumPy arrays and this project's dataclasses are read back.
         """
-        return map(work, items)
+        store = self.checkpoints if keep else None
+        stem = store.key(work) if store else None
+        total = len(items) if isinstance(items, Sized) else None
+        bar = self._progress.add_task(printable(f"{title} {self.title}"), total=total)
+        here = not self.scheduler and (self.jobs == 1 or total == 1)
+        ahead: deque[_Job] = deque()
+
+        def oldest() -> _Result:
+            if (job := ahead[0]).kept:
+                self.reused += 1
+                result = job.kept[0]
+            else:
+                pickled = job.call() if here else self._wait(ahead)
+                if store and job.key:
+                    store.save(job.key, pickled)
+                result = pickle.loads(pickled)
+            ahead.popleft()
+            self._progress.advance(bar)
+            return result
+
+        try:
+            for item in items:
+                job = _Job(partial(_pickled, work, item))
+                if store:
+                    job.key = store.key(stem, item)
+                    job.kept = store.load(job.key)
+                ahead.append(job)
+                if not here and not job.kept:
+                    self._submit(job)
+                if here or len(ahead) > 3 * self.jobs:
+                    yield oldest()
+            while ahead:
+                yield oldest()
+        finally:
+            self._progress.remove_task(bar)
 
     def over_trials(
-        self, work: Callable[[Trial], _Result], data: Data, title: str
+        self, work: Callable[[Trial], _Result], data: Data, title: str, *, keep: bool = True
     ) -> Iterator[_Result]:
         """`work(trial)` for each trial, in order. Frames stay in the process that made them."""
-        return map(work, data.source.trials(data.plan))
+        plan = list(data.plan)
+        # The batches must not depend on the number of workers, or a resumed run would miss them.
+        size = min(max(len(plan) // 64, 1), 16)
+        batches = [plan[start : start + size] for start in range(0, len(plan), size)]
+        for results in self.map(partial(_each, work, data.source), batches, title, keep=keep):
+            yield from results
+
+    def _submit(self, job: _Job) -> None:
+        if self._executor is None:
+            from loky import ProcessPoolExecutor
+
+            self._executor = ProcessPoolExecutor(
+                self.jobs, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+            )
+        try:
+            job.future = self._executor.submit(job.call)
+        except BrokenExecutor as error:
+            job.future = Future()
+            job.future.set_exception(error)
+
+    def _wait(self, ahead: deque[_Job]) -> bytes:
+        """The first job's result. A dead local worker breaks its pool, so start another."""
+        for _ in range(_MOST_LOSSES):
+            assert ahead[0].future
+            try:
+                return ahead[0].future.result()
+            except BrokenExecutor:
+                self._executor = None
+                for job in ahead:
+                    if job.future and (not job.future.done() or job.future.exception()):
+                        self._submit(job)
+        raise InputError(
+            f"a worker died {_MOST_LOSSES} times on the same work, probably out of memory; "
+            "run again with fewer --jobs to resume"
+        )
+
+    def _connect(self, address: str, stack: ExitStack) -> Executor:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise InputError('--scheduler needs Dask: pip install ".[cluster]"') from error
+        try:
+            client = stack.enter_context(Client(address, timeout=10, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(f"--scheduler {address}: no Dask scheduler answers there") from error
+        client.wait_for_workers(1)
+        try:
+            codes = set(client.run(code_digest).values())
+        except ImportError:
+            codes = set()
+        if codes != {code_digest()}:
+            raise InputError(
+                f"--scheduler {address}: the workers do not have this machine's csi-harness and "
+                "library versions; install the same there and restart them"
+            )
+        self.jobs = sum(client.nthreads().values())
+        return client.get_executor(pure=False)
+
+
+def _pickled(work: Callable[[_Item], object], item: _Item) -> bytes:
+    return pickle.dumps(work(item), protocol=5)
+
+
+def _each(work: Callable[[Trial], _Result], source: Source, plan: Plan) -> list[_Result]:
+    return [work(trial) for trial in source.trials(plan)]
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,8 @@
 """The pieces from which each part of the scenario's schema is built."""
 
-from collections.abc import Mapping
+import difflib
+import unicodedata
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +12,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     StringConstraints,
+    model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 
 class Section(BaseModel):
@@ -24,16 +28,40 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, given: Any) -> Any:
+        names = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in names:
+                context = {"key": key, "advice": nearest(key, names)}
+                raise PydanticCustomError("unknown_key", "unknown key; {advice}", context)
+        return given
+
+
+def nearest(typed: object, names: Collection[str]) -> str:
+    """Advice for a name that is not among `names`.
+
+    >>> nearest("Trafic", ["room", "traffic"])
+    "did you mean 'traffic'?"
+    """
+    if close := difflib.get_close_matches(str(typed).lower(), names, n=1, cutoff=0.55):
+        return f"did you mean {close[0]!r}?"
+    return f"choose from {', '.join(names)}"
+
 
 def _as_typed(value: Any) -> Any:
     """The reader keeps the spelling of numbers and booleans, so that the label 01 stays 01."""
     if isinstance(value, int | float):
-        return getattr(value, "spelling", str(value))
+        return getattr(value, "spelling", str(value).lower())
     return value
 
 
 Text = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_as_typed)
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1),
+    BeforeValidator(_as_typed),
+    AfterValidator(lambda text: unicodedata.normalize("NFC", text)),
 ]
 """A label or a name, exactly as the user typed it."""
 
@@ -45,7 +73,9 @@ def _from_its_file(value: Any) -> Any:
     return getattr(value, "folder", Path()) / Path(value.replace("\\", "/")).expanduser()
 
 
-ScenarioPath = Annotated[Path, BeforeValidator(_from_its_file), AfterValidator(lambda p: p.resolve())]
+ScenarioPath = Annotated[
+    Path, BeforeValidator(_from_its_file), AfterValidator(lambda p: p.resolve())
+]
 """A file or folder, relative to the scenario file. A run is not resumed if its content changed."""
 
 
@@ -61,7 +91,7 @@ def presets(named: Mapping[str, Mapping[str, Any]]) -> BeforeValidator:
         if not isinstance(given, Mapping) or given.get("preset") is None:
             return value
         if not isinstance(name := given["preset"], str) or name not in named:
-            raise ValueError(f"no preset is called {name!r}: choose from {', '.join(named)}")
+            raise ValueError(f"no preset is called {name!r}: {nearest(name, named)}")
         return {**named[name], **given}
 
     return BeforeValidator(expand)

@@ -11,6 +11,7 @@ from harness.scenario.base import Section
 
 if TYPE_CHECKING:
     from csi import Frames, Plan, Trial
+    from harness.plugins import Plugin
     from harness.task import Task
 
 
@@ -39,6 +40,10 @@ class Source(ABC):
     def plan(self, task: Task, purpose: str = "all") -> tuple[Plan, list[str]]:
         """The prompts that this source will yield for a task, and a note on each shortfall."""
         return task.plan(self.seed, purpose=purpose), []
+
+    def reading_with(self, reader: Plugin) -> Source:
+        """This source, opening any files that it has with a user's own function."""
+        return self
 
     def settled(self, plan: Plan, folder: Path) -> Source:
         """A source that gives these trials any number of times, in any process.

@@ -1,0 +1,1 @@
+"""Plots, each a function that draws on matplotlib axes."""

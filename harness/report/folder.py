@@ -1,0 +1,42 @@
+"""Writing the files of a run's folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from harness.files import csv_bytes, replace_file
+from harness.results import Outcome, Score
+from harness.scenario.loading import Scenario
+
+_ANSWER = ("method", "truth", "predicted")
+
+
+def write_run(folder: Path, scenario: Scenario, text: str, outcomes: Sequence[Outcome]) -> None:
+    """Write the tables first, so that a fault in a plot cannot lose them."""
+    from harness.report.page import render
+
+    keys = list(outcomes[0].keys)
+    answers = [{**row, **o.keys} for o in outcomes for row in o.results.predictions]
+    named = dict.fromkeys([*keys, "trial", "user", *(column for row in answers for column in row)])
+    columns = [column for column in named if column not in _ANSWER]
+    scores = [{**o.keys, **_cells(s), "data": o.origin} for o in outcomes for s in o.results.scores]
+    problems = [
+        {**o.keys, "trial": trial, "problem": problem}
+        for o in outcomes
+        for trial, problem in o.results.problems.items()
+    ]
+    score_columns = [*keys, *(field.name for field in fields(Score)), "data"]
+
+    replace_file(folder / "scenario.yaml", text.encode())
+    replace_file(folder / "predictions.csv", csv_bytes([*columns, *_ANSWER], answers))
+    replace_file(folder / "scores.csv", csv_bytes(score_columns, scores))
+    if problems:
+        replace_file(folder / "problems.csv", csv_bytes([*keys, "trial", "problem"], problems))
+    replace_file(
+        folder / "report.html", render(scenario, text, outcomes, folder / "plots").encode()
+    )
+
+
+def _cells(score: Score) -> dict[str, object]:
+    cells = asdict(score) | {"transductive": str(bool(score.transductive)).lower()}
+    return {name: f"{v:.10g}" if isinstance(v, float) else v for name, v in cells.items()}
