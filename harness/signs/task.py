@@ -146,7 +146,11 @@ class SignsTask(Task):
     group_by: Names = ()
     """Fields to score by, besides user and label."""
     plots: Annotated[tuple[Picture, ...], _one_or_many] = get_args(Picture)
-    """The report's pictures, in order."""
+    """The report's pictures, in order. A sweep has them at every point."""
+    sweep_plots: Annotated[tuple[Literal["signs", "users", "rates"], ...], _one_or_many] = (
+        "signs",
+    )
+    """The pictures drawn across a sweep, besides overall accuracy."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -186,4 +190,4 @@ class SignsTask(Task):
     def overview(self, points: Sequence[tuple[Mapping[str, Any], Results]]) -> list[Plot]:
         from harness.signs.pictures import across_sweep
 
-        return across_sweep(points)
+        return across_sweep(self, points)
