@@ -10,7 +10,11 @@ _STALE_S = 0.25  # a port unheard for this long has half a say in the alignment
 _TURN_MEMORY = 0.45  # under a half, so that a wrong quarter turn cannot sustain itself
 _LATE_RUN = 4  # more late records in a row than this mean that the clock was reset
 _SHAPE_MEMORY_S = 1.0
-_SHAPE_SWITCH = 10.0
+_SHAPE_SWITCH = 10.0  # follow another stream count once it is this many times commoner
+_RATE_SHARE = 0.5
+_JUMP = 6.0  # times the usual step
+_LEAST_JUMP = 0.15  # of the channel's size
+_JUMP_RUN = 2
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
@@ -61,6 +65,62 @@ def follow(
             state[0] = shapes[i]
         chosen[i] = shapes[i] == state[0]
     return chosen
+
+
+@_compiled
+def level_rates(
+    power_db: np.ndarray, rates: np.ndarray, table: np.ndarray, last: np.ndarray
+) -> None:
+    """Remove, in place, the steps in power that come from the sender changing its bit rate.
+
+    Each change of rate measures the step anew, and corrects the rarer rate of the two. `table`
+    holds each rate's (offset, packets, changes); `last`, the last power by port and then its rate.
+    """
+    for i in range(len(rates)):
+        new, old = rates[i], int(last[-1])
+        table[new, 1] += 1
+        step, count = 0.0, 0
+        for port in range(power_db.shape[1]):
+            if np.isfinite(power_db[i, port] - last[port]):
+                step, count = step + power_db[i, port] - last[port], count + 1
+            last[port] = power_db[i, port]
+        last[-1] = new
+        if new != old and count:
+            error = step / count - (table[new, 0] - table[old, 0])
+            rare, sign = (new, 1) if table[new, 1] <= table[old, 1] else (old, -1)
+            table[rare, 2] += 1
+            table[rare, 0] += sign * error * max(1 / table[rare, 2], _RATE_SHARE)
+        for port in range(power_db.shape[1]):
+            power_db[i, port] -= table[new, 0]
+
+
+@_compiled
+def drop_jumps(
+    values: np.ndarray, present: np.ndarray, last: np.ndarray, usual: np.ndarray
+) -> None:
+    """Mark absent the packets that leap away from the last good one, a few in a row at most.
+
+    Senders now and then use another antenna mapping for a packet or two. `values` is (packet,
+    series, part), and `usual` is (the recent mean square step, packets dropped in a row).
+    """
+    for i in range(len(values)):
+        step = size = np.float32(0)
+        for series in range(values.shape[1]):
+            if present[i, series] and last[series, 0] != 0:
+                for part in range(values.shape[2]):
+                    step += (values[i, series, part] - last[series, part]) ** 2
+                    size += last[series, part] ** 2
+        if size > 0:
+            if step > size * max(_JUMP**2 * usual[0], _LEAST_JUMP**2) and usual[1] < _JUMP_RUN:
+                present[i] = False
+                usual[1] += 1
+                continue
+            usual[0] += (step / size - usual[0]) / 3
+            usual[1] = 0
+        if present[i].any():
+            for series in range(values.shape[1]):
+                for part in range(values.shape[2]):
+                    last[series, part] = values[i, series, part]
 
 
 @_compiled

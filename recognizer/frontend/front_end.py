@@ -16,6 +16,7 @@ from recognizer.frontend.cleaned import Cleaned
 _OPENING_S = 0.5  # held back at the start, to see which stream count prevails
 _STOPPED_CLOCK_FRAMES = 5000
 _LONGEST_SILENCE_S = 3600.0
+_RATES = 32  # the rate word's low bits give the modulation, coding and streams
 _SHAPES = 8  # twice the stream count, plus one at 40 MHz
 
 
@@ -121,7 +122,6 @@ class _Grid:
         cover = np.zeros(sums.shape[:2], np.float32)
         sums[: len(self.sums)], cover[: len(self.cover)] = self.sums, self.cover
         self.sums, self.cover = sums, cover
-        values, present = values.reshape(-1, *sums.shape[1:]), present.reshape(len(at), -1)
         kernels.resample(values, present, at, gap, *self._last, self.first_cell, sums, cover)
 
     def forget_before(self, cell: int) -> None:
@@ -163,6 +163,10 @@ class _Cleaner:
             count=np.zeros(ports),
             shape=np.array([-1]),
         )
+        self._jumps = np.zeros((ports * streams, 2 * bands), np.float32), np.array([1.0, 0.0])
+        self._rates = np.zeros((_RATES, 3)), np.r_[np.full(ports, np.nan), 0]
+        if opening.header is not None:
+            self._rates[0][:, 1] = np.bincount(opening.header["rate"] % _RATES, minlength=_RATES)
         self._channel, self._power = _Grid(ports * streams, 2 * bands), _Grid(ports, 1)
         self._held_static = np.zeros((ports * streams, 2 * bands), np.float32)
         self._held_power = np.full(ports, np.nan)
@@ -192,12 +196,17 @@ class _Cleaner:
             values, present, time_s, shapes, self._offsets_hz, self._edges, self._has_phase,
             self._reference,
         )  # fmt: skip
+        pairs = present.reshape(len(frames), -1)
+        parts = bands.view(np.float32).reshape(*pairs.shape, -1)
+        kernels.drop_jumps(parts, pairs, *self._jumps)
         power_db = _power_db(frames)
+        if frames.header is not None:
+            kernels.level_rates(power_db, frames.header["rate"] % _RATES, *self._rates)
         heard = np.isfinite(power_db) & in_order[:, None]
         at = time_s * self._settings.rate_hz + 0.5
         self._cells = int(self._clock[0] * self._settings.rate_hz + 0.5) + 1
-        self._channel.add(bands.view(np.float32), present, at, self._gap, self._cells)
-        self._power.add(power_db, heard, at, self._gap, self._cells)
+        self._channel.add(parts, pairs, at, self._gap, self._cells)
+        self._power.add(power_db[..., None], heard, at, self._gap, self._cells)
 
     def take(self, final: bool) -> Cleaned:
         """The samples that no later packet can change."""
