@@ -11,9 +11,9 @@ import inspect
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -27,24 +27,28 @@ GROUP = "csi_harness.recognizers"
 
 @dataclass(frozen=True)
 class Plugin:
-    """A class with `fit` and `predict`, in a form that can be sent to a worker.
+    """A user's class or function, in a form that can be sent to a worker.
 
     Attributes:
-        target: `module:Class` or `/path/file.py:Class`.
-        digest: of the class's code, so that an edit is not answered from earlier work.
-        extras: which of `unlabelled` and `others` its `fit` takes.
+        target: `module:name` or `/path/file.py:name`.
+        digest: of its file and that file's neighbours, or of its package, so that an edit is
+            never answered from earlier work.
+        extras: which of `unlabelled` and `others` a recognizer's `fit` takes.
     """
 
     name: str
     target: str
     digest: str
-    extras: tuple[str, ...]
+    extras: tuple[str, ...] = ()
+
+    def load(self) -> Any:
+        """The class or function itself."""
+        return _load(self.target, self.digest)
 
     def make(self, seed: int) -> Any:
         """A fresh instance. A constructor that takes `seed` or `random_state` gets the seed."""
-        found = _load(self.target, self.digest)
-        takes = inspect.signature(found).parameters
-        return found(**{name: seed for name in ("seed", "random_state") if name in takes})
+        takes = inspect.signature(self.load()).parameters
+        return self.load()(**{name: seed for name in ("seed", "random_state") if name in takes})
 
 
 def installed() -> dict[str, str]:
@@ -54,33 +58,23 @@ def installed() -> dict[str, str]:
 
 def find(target: str) -> Plugin:
     """The recognizer at `module:Class` or `file.py:Class`, or the installed one of that name."""
-    located = _located(target)
-    found = load_object(target)
-    with blamed(target):
+    with blamed(f"recognizer {target}"):
+        is_installed = ":" not in target and target in installed()
+        plugin = _plugin(target, installed()[target] if is_installed else _located(target))
         for method in ("fit", "predict"):
-            if not callable(getattr(found, method, None)):
+            if not callable(getattr(plugin.load(), method, None)):
                 raise InputError(f"it has no {method} method")
-        takes = inspect.signature(found.fit).parameters
-    extras = tuple(extra for extra in ("unlabelled", "others") if extra in takes)
-    return Plugin(target.rpartition(":")[2], located, code_stamp([target]), extras)
+        takes = inspect.signature(plugin.load().fit).parameters
+    return replace(plugin, extras=tuple(name for name in ("unlabelled", "others") if name in takes))
 
 
-def load_object(target: str) -> Any:
-    """Import what the user named as `module:name` or `file.py:name`."""
-    located, digest = _located(target), code_stamp([target])
-    with blamed(target):
-        return _load(located, digest)
-
-
-def code_stamp(targets: Iterable[str]) -> str:
-    """A hash of the targets' code: a file with its neighbours, or a whole package."""
-    digest = hashlib.sha256()
-    for target in targets:
-        place = _located(target).rpartition(":")[0]
-        with blamed(target):
-            for file in _files_of(place):
-                digest.update(file.read_bytes())
-    return digest.hexdigest()
+def find_reader(target: str) -> Plugin:
+    """The function from a path to Frames at `module:function` or `file.py:function`."""
+    with blamed(f"reader {target}"):
+        plugin = _plugin(target, _located(target))
+        if not callable(plugin.load()):
+            raise InputError("it is not a function")
+    return plugin
 
 
 @contextmanager
@@ -89,23 +83,26 @@ def blamed(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"plug-in {name}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     except Exception as error:
         ours = (str(Path(__file__).parent), str(Path(pkgutil.__file__).parent), "<")
         stack = traceback.extract_tb(error.__traceback__)
         theirs = [f for f in stack if not f.filename.startswith(ours)]
         place = f"{theirs[0].filename}:{theirs[0].lineno}: " if theirs else ""
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        raise InputError(f"plug-in {name}: {place}{cause}") from error
+        raise InputError(f"{name}: {place}{cause}") from error
+
+
+def _plugin(typed: str, target: str) -> Plugin:
+    code = b"".join(file.read_bytes() for file in _files_of(target.rpartition(":")[0]))
+    return Plugin(typed.rpartition(":")[2], target, hashlib.sha256(code).hexdigest())
 
 
 def _located(target: str) -> str:
     """The target in a form that means the same in any folder."""
-    if ":" not in target and target in (known := installed()):
-        return known[target]
     place, _, attribute = target.rpartition(":")
     if not place or not attribute.isidentifier():
-        raise InputError(f"plug-in {target}: write it as file.py:Name or module:Name")
+        raise InputError("write it as file.py:Name or module:Name")
     if Path(f"{place}.py").is_file():
         place += ".py"
     return f"{Path(place).expanduser().resolve()}:{attribute}" if place.endswith(".py") else target

@@ -168,11 +168,9 @@ def _job(method: Method, fold: Fold, trials: Sequence[Summary], study: Study, te
 def _row(
     task: SignsTask, trials: Sequence[Summary], asked: scoring.Question, method: Method, answer: str
 ) -> dict[str, str]:
-    own = {"trial": trials[asked.trial].name}
-    outcome = {"episode": ", ".join(asked.episode)} if task.words else {}
-    outcome |= {"method": method.name, "truth": asked.fields["label"], "predicted": answer}
-    fields = {f"field.{k}" if k in own or k in outcome else k: v for k, v in asked.fields.items()}
-    return own | fields | outcome
+    episode = {"episode": ", ".join(asked.episode)} if task.words else {}
+    outcome = {"method": method.name, "truth": asked.fields["label"], "predicted": answer}
+    return {"trial": trials[asked.trial].name, **asked.fields, **episode, **outcome}
 
 
 def _add_controls(

@@ -126,10 +126,11 @@ def answer(job: Job) -> list[list[str]]:
         return [frames[item] if frames else item for item, _ in kept], [label for _, label in kept]
 
     method, answers = job.method, []
+    blame = f"recognizer {method.name}"
     for labels in job.episodes:
         asked, others = having(job.test, labels)[0], having(job.others, labels)
         offered = {"unlabelled": list(asked), "others": others if others[0] else None}
-        with plugins.blamed(method.name) if method.family == PLUGIN else nullcontext():
+        with plugins.blamed(blame) if method.family == PLUGIN else nullcontext():
             model = method.make()
             if not method.is_taught:
                 model.fit(*having(job.teach, labels), **{k: offered[k] for k in method.extras})

@@ -9,6 +9,7 @@ from math import comb
 
 import csi
 from csi import InputError
+from harness.scenario.base import nearest
 from harness.signs.fields import (
     SERIES,
     Fields,
@@ -259,6 +260,4 @@ def require_field(name: str, rows: Sequence[Fields], key: str) -> None:
     """Refuse the task's `key` if it names a field that no trial has."""
     if not any(row.get(name) for row in rows):
         known = sorted({known for row in rows for known, value in row.items() if value})
-        raise InputError(
-            f"task.{key}: no trial has the field {name!r}; they have {', '.join(known)}"
-        )
+        raise InputError(f"task.{key}: no trial has the field {name!r}; {nearest(name, known)}")

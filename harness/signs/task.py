@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from harness.scenario.base import Section, Text
+from harness.scenario.base import Section, Text, nearest
 from harness.task import Study, Task
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ def _known_method(name: str) -> str:
 
         if name not in (installed := plugins.installed()):
             raise ValueError(
-                f"no method is called {name!r}: choose from {', '.join([*METHODS, *installed])}, "
-                "or add your own with --recognizer"
+                f"no method is called {name!r} (your own goes after --recognizer); "
+                + nearest(name, [*METHODS, *installed])
             )
     return name
 
