@@ -34,7 +34,7 @@ def plan(task: SignsTask, seed: int, purpose: str) -> Plan:
     Whatever drifts in a sitting then touches all signs alike. The prompts of a source that only
     teaches or only tests have names of their own, so that no attempt is simulated on both sides.
     """
-    users, sittings, signs = _names(task.users), _names(task.sittings), task.signs
+    users, sittings, signs = names(task.users), names(task.sittings), task.signs
     rounds = task.repeats or _REPEATS
     shots = rounds if task.shots == "all" else task.shots or DEFAULT_SHOTS
     if purpose == "train" and task.shots:
@@ -44,7 +44,7 @@ def plan(task: SignsTask, seed: int, purpose: str) -> Plan:
     prefix = "" if purpose == "all" else f"{purpose}-"
     prompts = []
     for user, sitting in product(users, sittings):
-        stem = f"{prefix}u{_file_safe(user)}-s{_file_safe(sitting)}"
+        stem = f"{prefix}u{file_safe(user)}-s{file_safe(sitting)}"
         generator = csi.rng(seed, "plan", stem)
         turns = [signs[i] for _ in range(rounds) for i in generator.permutation(len(signs))]
         for order, label in enumerate(turns, 1):
@@ -110,14 +110,15 @@ def select(task: SignsTask, held: Plan, purpose: str) -> tuple[Plan, list[str]]:
     return [held[i] for i in sorted(kept)], notes
 
 
-def _names(given: int | Sequence[str] | None) -> Sequence[str]:
+def names(given: int | Sequence[str] | None) -> Sequence[str]:
+    """The users or sittings that a count, or a list of names, stands for."""
     return [str(n + 1) for n in range(given or 1)] if isinstance(given, int | None) else given
 
 
-def _file_safe(name: str) -> str:
+def file_safe(name: str) -> str:
     """Different names stay different, even where a file system ignores case.
 
-    >>> _file_safe("ann"), _file_safe("../Ann")
+    >>> file_safe("ann"), file_safe("../Ann")
     ('ann', 'ann_2ae80669')
     """
     plain = re.sub("[^a-z0-9]", "", name.lower())[:40]
