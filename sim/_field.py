@@ -1,0 +1,355 @@
+"""The compiled channel: moving parts that scatter and shadow, sixteen packets at a time.
+
+`sim.propagation` makes the tables and is the only caller. Lengths are in the desk frame.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from sim._lanes import (
+    HALVES,
+    KERNEL,
+    WIDTH,
+    Lanes,
+    delayed,
+    fetch,
+    inlined,
+    keep,
+    lanes,
+    largest,
+    least,
+    load,
+    magnitude,
+    most,
+    signed,
+    sqrt,
+    store,
+)
+from sim.link import DIPOLE_SERIES
+
+Vector = Any  # (x, y, z), of lanes or of scalars
+
+TERMS = 10
+SOURCE = np.dtype(  # an antenna, or its image in a surface
+    [
+        ("at", "f4", 3),
+        ("axis", "f4", 3),
+        ("is_dipole", "i4"),
+        ("antenna", "i4"),
+        ("surface", "i4"),  # the one that reflects, or -1
+        ("crosses", "i4", 2),  # the range of surfaces that its rays may have to pass through
+    ]
+)
+SURFACE = np.dtype(
+    [
+        ("axis", "i4"),
+        ("is_bounded", "i4"),
+        ("low", "f4", 3),
+        ("high", "f4", 3),
+        ("series", "c8", (2, TERMS)),  # two functions of 2 cos(incidence) - 1
+    ]
+)
+PART = np.dtype(
+    [
+        ("radius", "f4"),
+        ("amplitude", "f4"),  # sqrt(rcs / 4π)
+        ("caps", "f4", 2),  # how much of each end's hemisphere is not inside a neighbour
+        ("ends_limb", "i4"),  # the next part is not joined to this one
+    ]
+)
+
+# A part counts as a shadow on a path that it deflects by less than the first angle, as a point
+# scatterer beyond the second, and as a blend between them.
+_SHADOW_COS, _SCATTER_COS = np.cos(np.radians([25.0, 65.0])).tolist()
+
+
+@inlined
+def _dot(a: Vector, b: Vector) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def _plus(a: Vector, scale: Lanes, b: Vector) -> Vector:
+    return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
+
+
+@inlined
+def _times(scale: Lanes, a: Vector) -> Vector:
+    return scale * a[0], scale * a[1], scale * a[2]
+
+
+@inlined
+def _fixed(row: np.ndarray) -> Vector:
+    return lanes(row[0]), lanes(row[1]), lanes(row[2])
+
+
+@inlined
+def _step(x: Lanes) -> Lanes:
+    """Rises smoothly from 0 at x = 0 to 1 at x = 1."""
+    x = least(most(x, 0.0), 1.0)
+    return x * x * (3.0 - 2.0 * x)
+
+
+@inlined
+def _end(pose: np.ndarray, part: int, end: int) -> Vector:
+    at = 6 * part + 3 * end
+    return load(pose, (at,)), load(pose, (at + 1,)), load(pose, (at + 2,))
+
+
+@inlined
+def _series(surface: Any, which: int, cosine: Lanes) -> Lanes:
+    x, terms = 2.0 * magnitude(cosine) - 1.0, surface.series
+    value = lanes(terms[which, TERMS - 1])
+    for term in range(TERMS - 2, -1, -1):
+        value = value * x + terms[which, term]
+    return value
+
+
+@inlined
+def _interpolate(ends: np.ndarray, samples: np.ndarray, first: int, pose: np.ndarray) -> None:
+    """Catmull-Rom through the motion's samples, which go straight on beyond both ends."""
+    last = len(ends) - 1
+    for lane in range(WIDTH):
+        sample = samples[min(first + lane, len(samples) - 1)]
+        b = max(min(int(sample), last - 1), 0)
+        a, c, d = max(b - 1, 0), min(b + 1, last), min(b + 2, last)
+        t = sample - b
+        entry = np.float32(t * (1 - t) ** 2 / max(c - a, 1))
+        leave = np.float32(t * t * (t - 1) / max(d - b, 1))
+        move = np.float32(t * t * (3 - 2 * t))
+        for i in range(ends.shape[1]):
+            before, start, stop, after = ends[a, i], ends[b, i], ends[c, i], ends[d, i]
+            bend = entry * (stop - before) + leave * (after - start)
+            pose[i, lane] = start + (move * (stop - start) + bend)
+
+
+@inlined
+def _beyond(surface: Any, source: Any, ray: Vector) -> Lanes:
+    """How far the ray goes on after it meets the surface's plane; negative if it never does."""
+    gap = surface.low[surface.axis] - source.at[surface.axis]
+    return ray[surface.axis] * np.sign(gap) - abs(gap)
+
+
+@inlined
+def _cover(surface: Any, source: Any, ray: Vector, length: Lanes, wavelength: float) -> Lanes:
+    """How much of a ray meets a bounded surface. Edges are soft, over a Fresnel zone."""
+    beyond = _beyond(surface, source, ray)
+    gap = abs(surface.low[surface.axis] - source.at[surface.axis])
+    share = gap / (most(beyond, 1e-6) + gap)
+    sharpness = 1.0 / sqrt(wavelength * length * share * (1.0 - share) + 1e-4)
+    cover = _step(beyond * 100.0)
+    for axis in range(3):
+        if axis != surface.axis:
+            hit = source.at[axis] + share * ray[axis]
+            inside = least(hit - surface.low[axis], surface.high[axis] - hit)
+            cover *= _step(0.5 + 0.5 * inside * sharpness)
+    return cover
+
+
+@inlined
+def _illuminate(
+    source: Any, surfaces: np.ndarray, centre: Vector, radius: float, wavelength: float
+) -> tuple[Vector, Lanes]:
+    """The field that one source makes at a part, without its delay, and the ray's length."""
+    ray = _plus(centre, -1.0, _fixed(source.at))
+    length = sqrt(_dot(ray, ray) + 1e-12)
+    way, axis = _times(1.0 / length, ray), _fixed(source.axis)
+    cosine = _dot(way, axis)
+    across = _plus(_times(cosine, way), -1.0, axis)
+    c2 = cosine * cosine
+    if source.is_dipole:
+        a, b, c, d = DIPOLE_SERIES
+        gain = (a + c2 * (b + c2 * (c + c2 * d))) / most(length, radius)
+    else:
+        gain = 1.0 / (sqrt(_dot(across, across) + 1e-12) * most(length, radius))
+    strength = gain + 0j
+    for index in range(source.crosses[0], source.crosses[1]):
+        panel = surfaces[index]
+        if largest(_beyond(panel, source, ray)) > 0:
+            cover = _cover(panel, source, ray, length, wavelength)
+            strength *= 1.0 + cover * (_series(panel, 0, way[panel.axis]) - 1.0)
+    if source.surface < 0:
+        return _times(strength, across), length
+
+    # `across` is what a perfect conductor would reflect; see `paths.interaction`.
+    mirror = surfaces[source.surface]
+    if mirror.is_bounded:
+        strength *= _cover(mirror, source, ray, length, wavelength)
+    n, cosine = mirror.axis, way[mirror.axis]
+    normal = lanes(np.float32(n == 0)), lanes(np.float32(n == 1)), lanes(np.float32(n == 2))
+    field = _times(strength * _series(mirror, 0, cosine), across)
+    in_plane = strength * _series(mirror, 1, cosine) * across[n]
+    return _plus(field, in_plane, _plus(normal, 0.0 - cosine, way)), length
+
+
+@njit(**KERNEL)
+def _scatter(
+    pose: np.ndarray,
+    parts: np.ndarray,
+    sources: np.ndarray,
+    surfaces: np.ndarray,
+    wavelength: float,
+    nodes: tuple[float, float],
+    fields: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """The scattered channel at evenly spaced frequencies, into the first `weights` of each pair.
+
+    The field at a part is summed over each antenna's images first. One product of two such sums
+    then holds every route: direct, or with a bounce before, after or both.
+    """
+    receivers, senders, count = weights.shape[0], weights.shape[1], fields.shape[1]
+    for part in range(len(parts)):
+        amplitude = -parts[part].amplitude * wavelength / (4 * np.pi)
+        if amplitude == 0:
+            continue
+        centre = _times(0.5, _plus(_end(pose, part, 0), 1.0, _end(pose, part, 1)))
+        for source in sources:
+            field, length = _illuminate(source, surfaces, centre, parts[part].radius, wavelength)
+            turn, onwards = delayed(length * nodes[0]), delayed(length * nodes[1])
+            for node in range(count):
+                at, here = (source.antenna, node), _times(turn, field)
+                if source.surface >= 0:
+                    here = _plus(here, 1.0, _field_at(fields, at))
+                for axis in range(3):
+                    keep(fields, (source.antenna, node, axis), here[axis])
+                turn *= onwards
+        for node in range(count):
+            for r in range(receivers):
+                heard = _times(amplitude, _field_at(fields, (senders + r, node)))
+                for t in range(senders):
+                    echo = _dot(heard, _field_at(fields, (t, node)))
+                    keep(weights, (r, t, node), fetch(weights, (r, t, node)) + echo)
+
+
+@inlined
+def _field_at(fields: np.ndarray, at: tuple[int, int]) -> Vector:
+    a, node = at
+    return fetch(fields, (a, node, 0)), fetch(fields, (a, node, 1)), fetch(fields, (a, node, 2))
+
+
+@inlined
+def _fresnel(v: Lanes) -> Lanes:
+    """(1 + j)/2 times the integral of exp(-jπt²/2) from 0 to v (Abramowitz and Stegun 7.3.32-3)."""
+    x = magnitude(v)
+    f = (1.0 + 0.926 * x) / (2.0 + x * (1.792 + x * 3.104))
+    g = 1.0 / (2.0 + x * (4.142 + x * (3.492 + x * 6.670)))
+    half = signed(0.5, v)
+    return half - (half * (g + f) + half * (g - f) * 1j) * delayed(0.25 * x * x)
+
+
+@njit(**KERNEL)
+def _shadow(
+    pose: np.ndarray, parts: np.ndarray, rays: np.ndarray, wavelength: float, shade: np.ndarray
+) -> None:
+    """For each straight ray, its gain past the parts and the forward scatter that this replaces.
+
+    A part hides a rectangle of the Fresnel-Kirchhoff integral, as large as its silhouette. Along
+    a limb the rectangles tile, so they add; one limb behind another multiplies.
+    """
+    for index in range(len(rays)):
+        ray = rays[index]
+        start, way, span = _fixed(ray.start), _fixed(ray.way), ray.length
+        gain, hidden, forward = lanes(1 + 0j), lanes(0j), lanes(0j)
+        for p in range(len(parts)):
+            part, radius = parts[p], parts[p].radius
+            a = _plus(_end(pose, p, 0), -1.0, start)
+            limb = _plus(_end(pose, p, 1), -1.0, _end(pose, p, 0))
+            ax, ay, az = _dot(a, _fixed(ray.side)), _dot(a, _fixed(ray.up)), _dot(a, way)
+            dx, dy, dz = _dot(limb, _fixed(ray.side)), _dot(limb, _fixed(ray.up)), _dot(limb, way)
+
+            # The axis's nearest point to the ray; seen end-on, that is its middle.
+            seen2, soft = dx * dx + dy * dy, 0.25 * radius * radius + 1e-12
+            t = least(most((0.5 * soft - ax * dx - ay * dy) / (seen2 + soft), 0.0), 1.0)
+            x, y, z1 = ax + t * dx, ay + t * dy, az + t * dz
+            z2, off2 = span - z1, x * x + y * y
+            gap = most(sqrt(off2) - radius, 0.0)
+            gap2 = gap * gap
+            straight = (z1 * z2 - gap2) / sqrt((z1 * z1 + gap2) * (z2 * z2 + gap2) + 1e-20)
+            blend = _step((straight - _SCATTER_COS) * (1 / (_SHADOW_COS - _SCATTER_COS)))
+            blend *= _step(least(z1, z2) * (1 / max(radius, 1e-3)))
+            if largest(blend) > 0:
+                # This scale makes v²/4 the exact detour in wavelengths, not the paraxial one.
+                z1, z2 = most(z1, 1e-4), most(z2, 1e-4)
+                slant1, slant2 = z1 + sqrt(z1 * z1 + off2), z2 + sqrt(z2 * z2 + off2)
+                scale = sqrt((4 / wavelength) * (slant1 + slant2) / (slant1 * slant2))
+                dy += 1e-9  # A sphere needs some direction too.
+                seen = sqrt(dx * dx + dy * dy + 1e-30)
+                inverse = 1.0 / seen
+                along, aside = (ax * dx + ay * dy) * inverse, (ax * dy - ay * dx) * inverse
+                side_on = seen / sqrt(seen2 + dz * dz + 1e-10)
+                wide, cap = radius * (0.886 + 0.114 * side_on), radius * (0.886 - 0.101 * side_on)
+                low, high = along - cap * part.caps[0], along + seen + cap * part.caps[1]
+                strip = _fresnel(scale * (aside + wide)) - _fresnel(scale * (aside - wide))
+                hidden += blend * strip * (_fresnel(scale * high) - _fresnel(scale * low))
+
+                x, y, z1 = ax + 0.5 * dx, ay + 0.5 * dy, az + 0.5 * dz
+                z2, off2 = span - z1, x * x + y * y
+                leg1, leg2 = sqrt(z1 * z1 + off2), sqrt(z2 * z2 + off2)
+                size = blend * (part.amplitude * span) / (most(leg1, radius) * most(leg2, radius))
+                forward -= size * delayed((leg1 + leg2 - span) * (1 / wavelength))
+            if part.ends_limb:
+                gain, hidden = gain * (1.0 - hidden), lanes(0j)
+        keep(shade, (index, 0), gain)
+        keep(shade, (index, 1), forward)
+
+
+RAY = np.dtype(
+    [("start", "f4", 3), ("way", "f4", 3), ("side", "f4", 3), ("up", "f4", 3), ("length", "f4")]
+)
+
+
+@njit(cache=True, nogil=True, **KERNEL)
+def respond(
+    ends: np.ndarray,
+    samples: np.ndarray,
+    parts: np.ndarray,
+    sources: np.ndarray,
+    surfaces: np.ndarray,
+    rays: np.ndarray,
+    rays_of_path: np.ndarray,
+    spectra: np.ndarray,
+    wavelength: float,
+    nodes: tuple[float, float],
+    pose: np.ndarray,
+    fields: np.ndarray,
+    shade: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` (frame, rx, tx, 30) for packets at these fractional `samples` of `ends`.
+
+    A frame is the last of each pair's `spectra`, the empty room's, plus a weighted sum of the
+    others: one for each frequency node, then one for each path that can be shadowed.
+    `nodes` is the first node and the step between nodes, in cycles per metre.
+    """
+    receivers, senders, terms = weights.shape[:3]
+    count = fields.shape[1]
+    for first in range(0, len(samples), WIDTH):
+        _interpolate(ends, samples, first, pose)
+        _shadow(pose, parts, rays, wavelength, shade)
+        for r in range(receivers):
+            for t in range(senders):
+                for node in range(count):
+                    keep(weights, (r, t, node), lanes(0j))
+                for path in range(terms - count):
+                    gain, forward = lanes(1 + 0j), lanes(0j)
+                    for leg in range(2):
+                        ray = rays_of_path[r, t, path, leg]
+                        if ray >= 0:
+                            gain *= fetch(shade, (ray, 0))
+                            forward += fetch(shade, (ray, 1))
+                    keep(weights, (r, t, count + path), gain - 1.0 - forward)
+        _scatter(pose, parts, sources, surfaces, wavelength, nodes, fields, weights)
+        for r in range(receivers):
+            for t in range(senders):
+                for lane in range(min(WIDTH, len(samples) - first)):
+                    low, high = fetch(spectra, (r, t, terms, 0)), fetch(spectra, (r, t, terms, 1))
+                    for term in range(terms):
+                        re, im = weights[r, t, term, 0, lane], weights[r, t, term, 1, lane]
+                        low += complex(re, im) * fetch(spectra, (r, t, term, 0))
+                        high += complex(re, im) * fetch(spectra, (r, t, term, 1))
+                    store(out, (first + lane, r, t, HALVES[0]), low)
+                    store(out, (first + lane, r, t, HALVES[1]), high)

@@ -1,0 +1,316 @@
+"""Sixteen real or complex float32 values that numba kernels can treat as one number.
+
+They become LLVM vectors, which compile to whatever the processor has (one AVX-512 register, two of
+AVX2, four of NEON). The kernels then read as scalar physics, and need no luck with a vectoriser.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
+
+WIDTH = 16
+Lanes = Any
+
+# Kernels allocate nothing, so they go without reference counts.
+KERNEL = {"_nrt": False, "error_model": "numpy"}
+inlined = register_jitable(forceinline=True, **KERNEL)
+
+_FLOATS, _WORDS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_REAL, _COMPLEX = _LanesType("lanes"), _LanesType("complex_lanes")
+
+
+@register_model(_LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _REAL else ir.ArrayType(_FLOATS, 2))
+
+
+class _Code:
+    """A real vector while its instructions are being written."""
+
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
+        self.builder, self.value = builder, value
+
+    def _with(self, instruction: str, other: _Code | float) -> _Code:
+        right = other.value if isinstance(other, _Code) else _FLOATS([float(other)] * WIDTH)
+        emit = getattr(self.builder, instruction)
+        return _Code(self.builder, emit(self.value, right, flags=["contract"]))
+
+    def __add__(self, other: _Code | float) -> _Code:
+        return self._with("fadd", other)
+
+    def __sub__(self, other: _Code | float) -> _Code:
+        return self._with("fsub", other)
+
+    def __mul__(self, other: _Code | float) -> _Code:
+        return self._with("fmul", other)
+
+    def __truediv__(self, other: _Code | float) -> _Code:
+        return self._with("fdiv", other)
+
+    def call(self, name: str, *others: _Code) -> _Code:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * (1 + len(others)))
+        full_name = f"llvm.{name}.v{WIDTH}f32"
+        function = cgutils.get_or_insert_function(self.builder.module, kind, full_name)
+        return _Code(self.builder, self.builder.call(function, [v.value for v in (self, *others)]))
+
+    def pick(self, comparison: str, other: _Code) -> _Code:
+        wins = self.builder.fcmp_ordered(comparison, self.value, other.value)
+        return _Code(self.builder, self.builder.select(wins, self.value, other.value))
+
+    def series(self, terms: Sequence[float]) -> _Code:
+        total = self * terms[-1] + terms[-2]
+        for term in terms[-3::-1]:
+            total = total * self + term
+        return total
+
+    def shuffled(self, other: _Code, order: Sequence[int]) -> _Code:
+        mixed = self.builder.shuffle_vector(self.value, other.value, _WORDS(list(order)))
+        return _Code(self.builder, mixed)
+
+
+_Parts = Sequence[_Code]  # [real] or [real, imaginary]
+
+
+def _spread(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
+    empty = ir.VectorType(scalar.type, WIDTH)(ir.Undefined)
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, _WORDS([0] * WIDTH))
+
+
+def _is_complex(kind: Any) -> bool:
+    return kind == _COMPLEX or isinstance(kind, types.Complex)
+
+
+def _unpack(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> _Parts:
+    is_scalar = not isinstance(kind, _LanesType)
+    if is_scalar:
+        single = types.complex64 if _is_complex(kind) else types.float32
+        value = context.cast(builder, value, kind, single)
+    parts = [builder.extract_value(value, i) for i in (0, 1)] if _is_complex(kind) else [value]
+    return [_Code(builder, _spread(builder, part) if is_scalar else part) for part in parts]
+
+
+def _pack(parts: _Parts) -> ir.Value:
+    values = [part.value for part in parts]
+    return values[0] if len(values) == 1 else cgutils.pack_array(parts[0].builder, values)
+
+
+def _lowering(rule: Callable[..., _Parts]) -> Callable[..., ir.Value]:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        given = zip(signature.args, values, strict=True)
+        return _pack(rule(*(_unpack(context, builder, *argument) for argument in given)))
+
+    return lower
+
+
+def _add(a: _Parts, b: _Parts) -> _Parts:
+    return [x + y for x, y in zip(a, b, strict=False)] + [*a[len(b) :], *b[len(a) :]]
+
+
+def _multiply(a: _Parts, b: _Parts) -> _Parts:
+    if len(a) == len(b) == 2:
+        return [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
+    return [x * y for x in a for y in b]
+
+
+def _type_arithmetic(context: Any) -> Callable[[Any, Any], Any]:
+    def result(a: Any, b: Any) -> Any:
+        numbers = all(isinstance(kind, _LanesType | types.Number) for kind in (a, b))
+        if numbers and any(isinstance(kind, _LanesType) for kind in (a, b)):
+            return _COMPLEX if _is_complex(a) or _is_complex(b) else _REAL
+        return None
+
+    return result
+
+
+_ARITHMETIC: dict[str, Callable[[_Parts, _Parts], _Parts]] = {
+    "add": _add,
+    "sub": lambda a, b: _add(a, [part * -1 for part in b]),
+    "mul": _multiply,
+    "truediv": lambda a, b: [part / real for part in a for (real,) in [b]],
+}
+for _name, _prefix in product(_ARITHMETIC, ("", "i")):
+    _operator = getattr(operator, _prefix + _name)
+    type_callable(_operator)(_type_arithmetic)
+    for _kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(_operator, *_kinds)(_lowering(_ARITHMETIC[_name]))
+
+
+def _unary(result: _LanesType | None, rule: Callable[[_Parts], _Parts]) -> Any:
+    def typed(context: Any, x: Any) -> Any:
+        return (result or (_COMPLEX if _is_complex(x) else _REAL))(x), _lowering(rule)
+
+    return intrinsic(typed)
+
+
+def _binary(rule: Callable[[_Code, _Code], _Code]) -> Any:
+    def typed(context: Any, x: Any, y: Any) -> Any:
+        return _REAL(x, y), _lowering(lambda a, b: [rule(a[0], b[0])])
+
+    return intrinsic(typed)
+
+
+def _fit(function: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> list[float]:
+    series = np.polynomial.Chebyshev.interpolate(function, 5, (low, high))
+    return series.convert(kind=np.polynomial.Polynomial).coef.tolist()
+
+
+_COS = _fit(lambda square: np.cos(2 * np.pi * np.sqrt(square)), 0, 0.25)
+_SIN = _fit(lambda square: -2 * np.pi * np.sinc(2 * np.sqrt(square)), 0, 0.25)
+_LOG = _fit(lambda x: np.log1p(x) / x, 0, 1)
+
+
+def _delayed(cycles: _Parts) -> _Parts:
+    rest = cycles[0] - cycles[0].call("rint")
+    square = rest * rest
+    return [square.series(_COS), square.series(_SIN) * rest]
+
+
+lanes = _unary(None, lambda x: x)
+"""A scalar in every lane."""
+sqrt = _unary(_REAL, lambda x: [x[0].call("sqrt")])
+magnitude = _unary(_REAL, lambda x: [x[0].call("fabs")])
+power = _unary(_REAL, lambda z: [z[0] * z[0] + z[1] * z[1]])
+delayed = _unary(_COMPLEX, _delayed)
+"""exp(-2πj cycles), to 3e-6."""
+least = _binary(lambda x, y: x.pick("<", y))
+most = _binary(lambda x, y: x.pick(">", y))
+signed = _binary(lambda x, like: x.call("copysign", like))
+
+
+def _to_int8(part: _Code) -> _Code:
+    zero = _Code(part.builder, _FLOATS([0.0] * WIDTH))
+    return part.call("rint").pick("<", zero + 127).pick(">", zero - 128) + zero  # never -0
+
+
+to_int8 = _unary(None, lambda z: [_to_int8(part) for part in z])
+
+
+def _reduction(combine: Callable[[_Code, _Code], _Code]) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        x = _Code(builder, values[0])
+        for step in (8, 4, 2, 1):
+            x = combine(x, x.shuffled(x, [lane ^ step for lane in range(WIDTH)]))
+        return builder.extract_element(x.value, ir.IntType(32)(0))
+
+    def typed(context: Any, x: Any) -> Any:
+        return types.float32(_REAL), lower
+
+    return intrinsic(typed)
+
+
+total = _reduction(operator.add)
+largest = _reduction(lambda x, y: x.pick(">", y))
+
+
+@intrinsic
+def gaussian(context: Any, key: Any) -> Any:
+    """Complex normal values of unit power, from hashes of key..key + 15 (Box-Muller)."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        def each(word: int) -> ir.Value:
+            return _WORDS([word] * WIDTH)
+
+        def real(words: ir.Value) -> _Code:
+            return _Code(builder, builder.sitofp(words, _FLOATS))
+
+        first = context.cast(builder, values[0], signature.args[0], types.uint32)
+        bits = builder.add(_spread(builder, first), _WORDS(list(range(WIDTH))))
+        for shift, factor in (16, 0x21F0AAAD), (15, 0x735A2D97), (15, 0x2C1B3C6D):
+            bits = builder.mul(builder.xor(bits, builder.lshr(bits, each(shift))), each(factor))
+        bits = builder.xor(bits, builder.lshr(bits, each(15)))
+        uniform = builder.bitcast((real(builder.lshr(bits, each(10))) + 0.5).value, _WORDS)
+        exponent = real(builder.lshr(uniform, each(23))) - (127 + 22)
+        fraction = real(builder.and_(uniform, each(2**23 - 1))) * 2.0**-23
+        log = exponent * np.log(2) + fraction * fraction.series(_LOG)
+        angle = real(builder.and_(bits, each(2**10 - 1))) * 2.0**-10
+        return _pack(_multiply([log.call("fabs").call("sqrt")], _delayed([angle])))
+
+    return _COMPLEX(key), lower
+
+
+def _access(is_planar: bool) -> tuple[Any, Any]:
+    """`load(array, index)` and `store(array, index, value)`, from that element onwards."""
+
+    def places(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[ir.Value]:
+        kind, index_kind = signature.args[:2]
+        given = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
+        index = [context.cast(builder, i, each, types.intp) for i, each in given]
+        index += [context.get_constant(types.intp, 0)] * (kind.ndim - len(index))
+        array = context.make_array(kind)(context, builder, values[0])
+        first = cgutils.get_item_pointer(context, builder, kind, array, index)
+        first = builder.bitcast(first, _FLOATS.as_pointer())
+        count = 2 if is_planar or _is_complex(kind.dtype) else 1
+        return [builder.gep(first, [ir.IntType(32)(i)]) for i in range(count)]
+
+    def read(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        found = places(context, builder, signature, values)
+        parts = [_Code(builder, builder.load(place, align=4)) for place in found]
+        if len(parts) == 2 and not is_planar:
+            parts = [parts[0].shuffled(parts[1], range(i, 2 * WIDTH, 2)) for i in (0, 1)]
+        return _pack(parts)
+
+    def write(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        parts = _unpack(context, builder, signature.args[2], values[2])
+        if len(parts) == 2 and not is_planar:
+            order = np.arange(2 * WIDTH).reshape(2, WIDTH).T.reshape(2, WIDTH).tolist()
+            parts = [parts[0].shuffled(parts[1], half) for half in order]
+        for part, place in zip(parts, places(context, builder, signature, values), strict=True):
+            builder.store(part.value, place, align=4)
+        return context.get_dummy_value()
+
+    def load(context: Any, array: Any, index: Any) -> Any:
+        return (_COMPLEX if is_planar or _is_complex(array.dtype) else _REAL)(array, index), read
+
+    def store(context: Any, array: Any, index: Any, value: Any) -> Any:
+        return types.void(array, index, value), write
+
+    return intrinsic(load), intrinsic(store)
+
+
+load, store = _access(is_planar=False)
+"""For C-ordered float32 and complex64 arrays."""
+fetch, keep = _access(is_planar=True)
+"""For complex values in float32 arrays (..., 2, WIDTH): real parts, then imaginary ones."""
+
+HALVES = (0, 30 - WIDTH)
+"""The 30 subcarriers are handled as two runs of lanes, which start here and share two."""
+
+
+def scratch(*shape: int) -> np.ndarray:
+    """A float32 array (*shape, WIDTH) that starts on a cache line."""
+    size = WIDTH * int(np.prod(shape))
+    spare = np.empty(size + WIDTH, np.float32)
+    skip = -spare.ctypes.data // 4 % WIDTH
+    return spare[skip : skip + size].reshape(*shape, WIDTH)
+
+
+def planar(spectra: np.ndarray) -> np.ndarray:
+    """Complex (..., 30) in the form that `fetch` reads: (..., half, 2, WIDTH)."""
+    out = scratch(*spectra.shape[:-1], 2, 2)
+    for half, start in enumerate(HALVES):
+        run = spectra[..., start : start + WIDTH]
+        out[..., half, 0, :], out[..., half, 1, :] = run.real, run.imag
+    return out

@@ -1,0 +1,234 @@
+"""The channel while people move: the compiled kernel's tables, and the clean channel."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import csi
+from csi import InputError
+from sim import _field
+from sim._lanes import planar, scratch
+from sim.materials import LIGHT_M_PER_S, Complex, Material
+from sim.paths import Real, extent_m, interaction, mirrored
+from sim.room import FACES
+
+if TYPE_CHECKING:
+    from sim.body.motion import Motion
+    from sim.scene import Scene
+
+NODE_TOLERANCE = 1e-3
+_COMPACT_DEVICE_M = 0.25
+_COSINES = (1 + np.cos(np.pi * (np.arange(64) + 0.5) / 64)) / 2
+_FIT = np.linalg.pinv(np.vander(2 * _COSINES - 1, _field.TERMS, increasing=True))
+
+
+def channel(scene: Scene, motion: Motion, time_s: ArrayLike | None = None) -> NDArray[np.complex64]:
+    """The clean channel (time, rx antenna, tx antenna, 30), by default at the motion's samples.
+
+    It is a ratio of fields, before streams and the card, in the convention of `static_response`.
+    """
+    times = motion.time_s if time_s is None else np.array(time_s, np.float64).ravel()
+    if not ((times >= 0) & (times <= motion.duration_s + 1e-9)).all():
+        raise InputError(f"time_s must lie within the motion, from 0 to {motion.duration_s:g} s")
+    return MovingChannel(scene, motion).at(times * motion.rate_hz)
+
+
+class Propagation:
+    """A scene's antennas with their images, its surfaces, and the paths that can be shadowed."""
+
+    def __init__(self, scene: Scene) -> None:
+        room, link, desk = scene.room, scene.link, np.array(scene.room.desk_m)
+        corners = np.array([(0, 0, 0), room.size_m]) - desk
+        names, mirrors = ["direct"], []
+        for face, wall in room.walls.items() if scene.bounces else ():
+            axis, side = divmod(FACES.index(face), 2)
+            names.append(face)
+            mirrors.append((axis, False, corners[side], corners[side], wall))
+        for index, panel in enumerate(room.panels):
+            low, high = extent_m(panel, room) - desk
+            names.append(f"panel {index}")
+            mirrors.append((panel.axis, True, low, high, panel.material))
+
+        # Each route, direct or by one mirror, maps a place x to flip * x + shift.
+        flip, shift = np.ones((len(names), 3)), np.zeros((len(names), 3))
+        for route, (axis, _, low, _, _) in enumerate(mirrors, 1):
+            flip[route, axis], shift[route, axis] = -1, 2 * low[axis]
+        surfaces = [(*m[:4], _reflection(m[4], link.carrier_hz)) for m in mirrors]
+        crosses = []
+        for route in range(len(names)):
+            first = len(surfaces)
+            for index, (axis, is_panel, low, high, slab) in enumerate(mirrors, 1):
+                if is_panel and index != route:
+                    through = _transmission(slab, link.carrier_hz, axis)
+                    surfaces.append((axis, True, low, high, through))
+                    image = np.sort(flip[route] * [low, high] + shift[route], axis=0)
+                    if ((image[0] > high) | (image[1] < low)).any():
+                        surfaces.append((axis, True, *image, through))
+            crosses.append((first, len(surfaces)))
+        self.surfaces = np.array(surfaces, _field.SURFACE)
+
+        devices = [link.tx] * len(link.tx) + [link.rx] * len(link.rx)
+        images = np.array(link.tx.at_m + link.rx.at_m)[:, None] * flip + shift
+        sources = np.empty(images.shape[:2], _field.SOURCE)
+        sources["at"], sources["crosses"] = images, crosses
+        sources["axis"] = np.array([[d.axis] for d in devices]) * flip * flip.prod(axis=1)[:, None]
+        sources["is_dipole"] = [[d.pattern == "dipole"] for d in devices]
+        sources["antenna"] = np.arange(len(devices))[:, None]
+        sources["surface"] = np.arange(len(names)) - 1
+        self.sources = sources.ravel()
+        self.farthest_m = float(np.linalg.norm(images, axis=-1).max())
+
+        is_wall = [name in FACES for name in names]
+        self.rays, self.rays_of_path = _rays(
+            images[: len(link.tx)], images[len(link.tx) :], is_wall
+        )
+        spectra = scene.paths.spectra(link.offsets_hz)
+        shadowed = spectra[:, :, [scene.paths.via.index(name) for name in names]]
+        self._static = np.concatenate([shadowed, spectra.sum(axis=2, keepdims=True)], axis=2)
+        self._bandwidth_hz = link.bandwidth_hz
+        self._spectra: dict[int, np.ndarray] = {}
+
+    def spectra(self, longest_m: int) -> tuple[Real, np.ndarray]:
+        """The frequency nodes for scattered paths up to this long, and the kernel's `spectra`."""
+        nodes_hz, between = _nodes(self._bandwidth_hz, longest_m)
+        if longest_m not in self._spectra:
+            shared = np.broadcast_to(between, self._static.shape[:2] + between.shape)
+            self._spectra[longest_m] = planar(np.concatenate([shared, self._static], axis=2))
+        return nodes_hz, self._spectra[longest_m]
+
+
+class MovingChannel:
+    """The channel of one motion in one scene."""
+
+    def __init__(self, scene: Scene, motion: Motion) -> None:
+        self._parts = _parts(motion)
+        ends = np.ascontiguousarray(motion.ends_m, np.float32)
+        self._ends = ends.reshape(len(ends), -1)
+        reach_m = 0.0
+        if ends.size:
+            sketch = ends[:: max(1, int(motion.rate_hz / 4))]
+            centres = (sketch[:, :, 0] + sketch[:, :, 1]).reshape(-1, 3) / 2
+            if not np.isfinite(ends.sum()):
+                raise InputError("the motion's ends_m holds a NaN or an infinity")
+            scene.room.require_inside("a moving part", centres + scene.room.desk_m, 0)
+            reach_m = float(np.sqrt(np.vecdot(centres, centres).max()))
+        self._tables = tables = scene.propagation
+        nodes_hz, self._spectra = tables.spectra(2 * int(tables.farthest_m + max(reach_m, 1) + 1))
+        carrier_hz, step_hz = scene.link.carrier_hz, nodes_hz[1] - nodes_hz[0]
+        self._wavelength_m = LIGHT_M_PER_S / carrier_hz
+        self._nodes = (carrier_hz + nodes_hz[0]) / LIGHT_M_PER_S, step_hz / LIGHT_M_PER_S
+        receivers, senders, terms = self._spectra.shape[:3]
+        self._scratch = (
+            scratch(self._ends.shape[1]),
+            scratch(senders + receivers, len(nodes_hz), 3, 2),
+            scratch(len(tables.rays), 2, 2),
+            scratch(receivers, senders, terms - 1, 2),
+        )
+
+    def at(self, samples: Real) -> NDArray[np.complex64]:
+        """The channel at fractional samples of the motion."""
+        out = np.empty((len(samples), *self._spectra.shape[:2], 30), np.complex64)
+        tables = self._tables
+        _field.respond(
+            self._ends,
+            samples,
+            self._parts,
+            tables.sources,
+            tables.surfaces,
+            tables.rays,
+            tables.rays_of_path,
+            self._spectra,
+            self._wavelength_m,
+            self._nodes,
+            *self._scratch,
+            out,
+        )
+        return out
+
+
+def _parts(motion: Motion) -> np.ndarray:
+    """The kernel's table. A part and the next are one limb if they share an end and are as thick."""
+    shape, radius, rcs = np.shape(motion.ends_m), np.ravel(motion.radius_m), np.ravel(motion.rcs_m2)
+    if shape[2:] != (2, 3) or not shape[0] or not shape[1] == len(radius) == len(rcs):
+        raise InputError(
+            f"a motion's ends_m must be (sample, part, 2, 3) with a radius and a cross-section for "
+            f"each part, not {shape} with {len(radius)} and {len(rcs)}"
+        )
+    if not (motion.rate_hz > 0 and ((radius >= 0) & (rcs >= 0)).all()):
+        raise InputError("a motion's rate must be positive, and its sizes not negative")
+    parts = np.empty(len(radius), _field.PART)
+    parts["radius"], parts["amplitude"] = radius, np.sqrt(rcs / (4 * np.pi))
+    pose, area = motion.ends_m[0], radius**2 + 1e-12
+    meet = abs(pose[:-1, :, None] - pose[1:, None]).max(axis=-1, initial=0) < 1e-5
+    ratio = area[1:] / area[:-1]
+    meet &= ((ratio > 0.5) & (ratio < 2))[:, None, None]
+    caps = np.ones((len(radius), 2))
+    caps[:-1] -= meet.any(axis=2) * ratio[:, None]
+    caps[1:] -= meet.any(axis=1) / ratio[:, None]
+    parts["caps"], parts["ends_limb"] = np.maximum(caps, 0), 1
+    parts["ends_limb"][:-1] = ~meet.any(axis=(1, 2))
+    return parts
+
+
+def _rays(tx: Real, rx: Real, is_wall: list[bool]) -> tuple[np.ndarray, NDArray[np.int32]]:
+    """The straight rays to shadow, and the one or two of each (rx, tx, route).
+
+    `tx` and `rx` are images (antenna, route, 3). A reflected path is one ray from each end to the
+    other's image. A wall's image of a compact device is far enough to count as one point.
+    """
+    ends: dict[tuple[float, ...], int] = {}
+    of_path = np.full((len(rx), len(tx), len(is_wall), 2), -1, np.int32)
+
+    def aims(images: Real) -> list[list[list[float]]]:
+        compact = np.linalg.norm(np.ptp(images[:, 0], axis=0)) < _COMPACT_DEVICE_M
+        return np.where(np.c_[is_wall] & compact, images.mean(axis=0), images).tolist()
+
+    far_tx, far_rx = aims(tx), aims(rx)
+    for r, t, route in np.ndindex(of_path.shape[:3]):
+        legs = [far_tx[t][0] + far_rx[r][route], far_rx[r][0] + far_tx[t][route]]
+        for leg, both in enumerate(legs[: 2 if route else 1]):
+            of_path[r, t, route, leg] = ends.setdefault(tuple(both), len(ends))
+    start, stop = np.reshape(list(ends), (-1, 2, 3)).swapaxes(0, 1)
+    rays = np.empty(len(ends), _field.RAY)
+    length = np.linalg.norm(stop - start, axis=1) + 1e-12
+    way = (stop - start) / length[:, None]
+    azimuth = np.arctan2(way[:, 1], way[:, 0])
+    side = np.stack([-np.sin(azimuth), np.cos(azimuth), 0 * azimuth], axis=1)
+    rays["start"], rays["way"], rays["length"] = start, way, length
+    rays["side"], rays["up"] = side, np.cross(way, side)
+    return rays, of_path
+
+
+@lru_cache(256)
+def _reflection(slab: Material, carrier_hz: float) -> Complex:
+    return interaction(mirrored(slab.reflection(_COSINES, carrier_hz)), _COSINES) @ _FIT.T
+
+
+@lru_cache(256)
+def _transmission(slab: Material, carrier_hz: float, axis: int) -> Complex:
+    """First the series that holds for an upright antenna: TM through a level slab, else TE."""
+    return (slab.transmission(_COSINES, carrier_hz) @ _FIT.T)[:: -1 if axis == 2 else 1]
+
+
+@lru_cache(256)
+def _nodes(bandwidth_hz: float, longest_m: int) -> tuple[Real, Complex]:
+    """The fewest evenly spaced frequencies, and the matrix (node, 30) to the subcarriers.
+
+    It is the least-squares interpolator for paths up to `longest_m`, which weaken with length.
+    No path's error is above NODE_TOLERANCE of a short one's strength.
+    """
+    offsets_hz = csi.subcarrier_offsets_hz(bandwidth_hz)
+    length_m = longest_m * np.linspace(0, 1, 400)[:, None] ** 2
+    strength, phase = 1 / (1 + length_m / 2) ** 1.5, -2j * np.pi * length_m / LIGHT_M_PER_S
+    wanted = strength * np.exp(phase * offsets_hz)
+    for count in range(2, 60):
+        nodes_hz = np.linspace(-1, 1, count) * offsets_hz[-1] * np.cos(np.pi / (2 * count))
+        known = strength * np.exp(phase * nodes_hz)
+        between = np.linalg.lstsq(known, wanted, rcond=1e-5)[0]
+        if abs(known @ between - wanted).max() < NODE_TOLERANCE:
+            break
+    return nodes_hz, between

@@ -1,0 +1,169 @@
+"""From a motion to the frames that an Intel 5300 would log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+import csi
+from csi import header as card_header
+from sim import _receiver
+from sim._lanes import planar, scratch
+from sim.materials import Complex
+from sim.propagation import MovingChannel
+from sim.traffic import Kind, Packets, Traffic
+
+if TYPE_CHECKING:
+    from sim.body.motion import Motion
+    from sim.scene import Scene
+
+Seed = int | np.random.Generator
+
+CYCLIC_SHIFTS_S = (0.0, -400e-9, -200e-9)
+THERMAL_NOISE_DBM = -96.0
+_EDGE_DB = {20e6: 3.8, 40e6: 8.0}  # from the band's centre to its outermost subcarriers
+_BLOCK_FRAMES = 256  # so that the clean channel stays in the processor's cache
+
+
+def record(
+    scene: Scene, motion: Motion, traffic: Traffic | Kind = "ftp", seed: Seed = 0
+) -> csi.Frames:
+    """The recording of a motion. Its first frame is at the motion's start, so their times agree."""
+    recorder = _Recorder(scene, traffic, seed)
+    times_us = recorder.packets.until(motion.duration_s)
+    return recorder.frames(
+        MovingChannel(scene, motion), times_us * (motion.rate_hz / 1e6), times_us
+    )
+
+
+def record_chunks(
+    scene: Scene,
+    motions: Iterable[Motion],
+    traffic: Traffic | Kind = "ftp",
+    seed: Seed = 0,
+    chunk_frames: int = 4096,
+) -> Iterator[csi.Frames]:
+    """One recording of any length, in bounded memory. Times run on from chunk to chunk.
+
+    Each piece of `motions` starts with the last sample of the one before, at the same rate.
+    """
+    recorder = _Recorder(scene, traffic, seed)
+    window, first = None, 0  # the samples still needed, and the number of the first of them
+
+    def chunks(motion: Motion, spare: int) -> Iterator[csi.Frames]:
+        moving, rate_hz = MovingChannel(scene, motion), motion.rate_hz
+        end_s = (first + len(motion.ends_m) - 1 - spare) / rate_hz
+        for stop_s in [*np.arange(first / rate_hz, end_s, 60.0)[1:], end_s]:
+            due_us = recorder.packets.until(stop_s)
+            for start in range(0, len(due_us), chunk_frames):
+                times_us = due_us[start : start + chunk_frames]
+                yield recorder.frames(moving, times_us * (rate_hz / 1e6) - first, times_us)
+
+    for piece in motions:
+        if window is not None:
+            if piece.rate_hz != window.rate_hz or piece.names != window.names:
+                raise csi.InputError("the pieces of a motion must have the same rate and parts")
+            # A packet needs two samples on each side, so the last step waits for the next piece.
+            kept = window.ends_m[-3:]
+            first += len(window.ends_m) - len(kept)
+            piece = replace(piece, ends_m=np.concatenate([kept, piece.ends_m[1:]]))
+        window = piece
+        yield from chunks(window, spare=1)
+    if window is not None:
+        yield from chunks(window, spare=0)
+
+
+class _Recorder:
+    """What lasts for one recording: its packets, the card's draws, its counter and its ports."""
+
+    def __init__(self, scene: Scene, traffic: Traffic | Kind, seed: Seed) -> None:
+        traffic = traffic if isinstance(traffic, Traffic) else Traffic(traffic)
+        generator = seed if isinstance(seed, np.random.Generator) else csi.rng(seed, "record")
+        self._generator = np.random.default_rng(generator.integers(2**62))
+        delay, rms, clock, counter, floor, *port_turns = generator.random(8).tolist()
+        changes = min((traffic.stream_changes or 0) * generator.lognormal(0, 1.25), 0.3)
+        self.packets = Packets(traffic, generator)
+
+        link, card = scene.link, scene.card
+        self._setup, self._offsets_hz = link.setup, link.offsets_hz
+        settings = (
+            card.noise,
+            card.thermal_noise * 10 ** (THERMAL_NOISE_DBM / 10),
+            card.random_phase,
+            card.delay_jitter_s,
+            card.quarter_turns and link.carrier_hz < 3e9,
+            port_turns if card.port_offsets else (0, 0, 0),
+            card.gain_jitter_db,
+            25 + 12 * rms,
+            changes,
+            min(card.chains, len(link.rx)),
+            (0, 1, 2),
+            (0, 0, 0),
+        )
+        self._settings = np.array([settings], _receiver.SETTINGS)
+        delay_s = card.delay * (140e-9 + 110e-9 * delay)
+        shape = 10 ** (link.power_dbm / 20) * np.exp(-2j * np.pi * delay_s * self._offsets_hz)
+        if card.filter_shape:
+            edge = (self._offsets_hz / self._offsets_hz[-1]) ** 4
+            shape *= 10 ** (-_EDGE_DB[link.bandwidth_hz] / 20 * (edge - edge.mean()))
+        feeds = _feeds(len(link.tx), link.bandwidth_hz, link.mapping, link.cyclic_shifts)
+        self._mapping, self._signal = planar(feeds * shape), scratch(3, 3, 2, 2)
+
+        self._clock_us, self._counter, self._done = int(clock * 2**32), int(counter * 2**16), 0
+        monitoring = traffic.kind == "injection"
+        self._noise_dbm = card_header.UNKNOWN_NOISE_DBM if monitoring else int(-95 + 20 * floor)
+        wide = card_header.RATE_40_MHZ * (link.bandwidth_hz == 40e6)
+        self._rate = card_header.RATE_HT | wide | (1 if monitoring else 4)
+
+    def frames(
+        self, moving: MovingChannel, samples: NDArray[np.float64], times_us: NDArray[np.int64]
+    ) -> csi.Frames:
+        count = len(times_us)
+        header, values = np.zeros(count, csi.HEADER), np.empty((count, 3, 3, 30), np.complex64)
+        header["timestamp_us"] = self._clock_us + times_us
+        header["count"] = self._counter + self._done + np.arange(count)
+        header["noise_dbm"], header["rate"] = self._noise_dbm, self._rate
+        offsets_hz = self._offsets_hz.astype(np.float32)
+        for start in range(0, count, _BLOCK_FRAMES):
+            block = slice(start, start + _BLOCK_FRAMES)
+            clean = moving.at(samples[block])
+            _receiver.receive(
+                clean,
+                self._generator.random((len(clean), _receiver.DRAWS)),
+                self._settings,
+                self._done + start == 0,
+                self._mapping,
+                offsets_hz,
+                self._signal,
+                values[block],
+                header[block],
+            )
+        self._done += count
+        present = card_header.presence(header)
+        return csi.Frames(
+            values, present, times_us / 1e6, self._offsets_hz, header, None, self._setup
+        )
+
+
+@lru_cache
+def _feeds(antennas: int, bandwidth_hz: float, mapping: str, cyclic_shifts: bool) -> Complex:
+    """Each antenna's share of each stream: (streams dropped, antenna, stream, subcarrier)."""
+    normal = csi.rng(0, "router", antennas).standard_normal((antennas, 2 * antennas))
+    router = np.linalg.qr(normal.view(complex))[0]
+    feeds = np.zeros((2, antennas, antennas), complex)
+    for dropped, streams in enumerate((antennas, max(antennas - 1, 1))):
+        matrix = {
+            "direct": np.eye(streams),
+            "intel": card_header.spatial_mapping(streams, bandwidth_hz == 40e6),
+            "router": router[:, :streams],
+        }[mapping]
+        feeds[dropped, : len(matrix), :streams] = matrix / np.sqrt(streams)
+    shifts_s = np.array(CYCLIC_SHIFTS_S[:antennas])[:, None] * cyclic_shifts
+    return feeds[..., None] * np.exp(
+        -2j * np.pi * shifts_s * csi.subcarrier_offsets_hz(bandwidth_hz)
+    )

@@ -1,0 +1,182 @@
+"""Rooms and what stands in them. Places are in metres from the room's corner, z up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import csi
+from csi import InputError
+from csi.frames import Point
+from sim._checks import number, point, points, settle, shown
+from sim.materials import Material, material
+from sim.presets import ROOMS
+
+FACES = ("x0", "x1", "y0", "y1", "z0", "z1")
+DESK_HEIGHT_M = 0.75
+_DESK_FRONT_M = 0.22  # from the centre of the working area to the edge where the person sits
+_CLEAR_OF_DESK_M = 1.0
+
+WallsLike = Material | str | Mapping[str, Material | str]
+
+
+class Walls(Mapping[str, Material]):
+    """The material of each face that is not open. It cannot be changed."""
+
+    def __init__(self, given: WallsLike) -> None:
+        by_face = given if isinstance(given, Mapping) else dict.fromkeys(FACES, given)
+        if unknown := [face for face in by_face if face not in FACES]:
+            raise InputError(f"walls: no face is called {unknown[0]!r}: use {', '.join(FACES)}")
+        self._materials = {face: material(by_face[face]) for face in FACES if face in by_face}
+
+    def __getitem__(self, face: str) -> Material:
+        return self._materials[face]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._materials)
+
+    def __len__(self) -> int:
+        return len(self._materials)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._materials.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._materials)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A rectangular slab, parallel to one of the room's faces, between two opposite corners."""
+
+    low_m: Point
+    high_m: Point
+    material: Material
+
+    def __post_init__(self) -> None:
+        corners = np.sort([point("low_m", self.low_m), point("high_m", self.high_m)], axis=0)
+        if np.count_nonzero(corners[0] == corners[1]) != 1:
+            raise InputError(
+                f"a panel's corners must share exactly one coordinate, "
+                f"unlike {shown(corners[0])} and {shown(corners[1])}"
+            )
+        low, high = map(tuple, corners.tolist())
+        settle(self, low_m=low, high_m=high, material=material(self.material))
+
+    @property
+    def axis(self) -> int:
+        """The axis of its normal: 0, 1 or 2."""
+        return next(axis for axis in range(3) if self.low_m[axis] == self.high_m[axis])
+
+
+@dataclass(frozen=True)
+class Scatterer:
+    """A piece of furniture, as a point with a radar cross-section."""
+
+    at_m: Point
+    rcs_m2: float = 0.3
+
+    def __post_init__(self) -> None:
+        settle(self, at_m=point("at_m", self.at_m), rcs_m2=number("rcs_m2", self.rcs_m2, 0, 100))
+
+
+@dataclass(frozen=True, init=False)
+class Room:
+    """A box that spans 0..`size_m`. `Room(size_m, walls)` is empty; see also `preset`.
+
+    Attributes:
+        walls: by face: `x0` is the plane x = 0, `z0` the floor, `z1` the ceiling. Give one material
+            or name for all, or a mapping. A face that a mapping leaves out is open.
+        desk_m: where the desk frame's origin is. By default near the middle, 0.75 m up.
+        panels: the desk top and obstacles. They reflect, and attenuate what passes through.
+        reverberation_s: decay time of the diffuse tail's power; 0 for no tail.
+        seed: picks the tail's rays and the furniture's phases.
+    """
+
+    size_m: Point
+    walls: Walls
+    desk_m: Point
+    panels: tuple[Panel, ...]
+    furniture: tuple[Scatterer, ...]
+    reverberation_s: float
+    seed: int
+
+    def __init__(
+        self,
+        size_m: ArrayLike,
+        walls: WallsLike = "concrete",
+        desk_m: ArrayLike | None = None,
+        panels: Sequence[Panel] = (),
+        furniture: Sequence[Scatterer] = (),
+        reverberation_s: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        size = point("size_m", size_m)
+        for side in size:
+            number("a side of the room", side, 0.01, 1e4, " m")
+        # Off the middle, so that opposite walls' echoes do not coincide.
+        usual = 0.48 * size[0], 0.42 * size[1], min(DESK_HEIGHT_M, size[2] / 2)
+        settle(
+            self,
+            size_m=size,
+            walls=Walls(walls),
+            desk_m=usual if desk_m is None else point("desk_m", desk_m),
+            panels=tuple(panels),
+            furniture=tuple(furniture),
+            reverberation_s=number("reverberation_s", reverberation_s, 0, 1e-6, " (seconds)"),
+            seed=seed,
+        )
+        self.require_inside("desk_m", self.desk_m)
+        for panel in self.panels:
+            self.require_inside("a corner of the desk or a panel", [panel.low_m, panel.high_m], 0)
+        if self.furniture:
+            self.require_inside("furniture", [piece.at_m for piece in self.furniture], 0)
+
+    @classmethod
+    def preset(cls, name: str, seed: int = 0, **changes: Any) -> Room:
+        """`meeting`, `office`, `hall` or `lab`, with any of the arguments of `furnished` changed."""
+        if name not in ROOMS:
+            raise InputError(f"no room is called {name!r}: choose from {', '.join(ROOMS)}")
+        return cls.furnished(**{**ROOMS[name], **changes}, seed=seed)
+
+    @classmethod
+    def furnished(
+        cls,
+        size_m: ArrayLike,
+        walls: WallsLike = "concrete",
+        *,
+        desk_m: ArrayLike | None = None,
+        desk_size_m: tuple[float, float] = (1.6, 0.8),
+        desk_material: Material | str | None = "wood",
+        furniture: int = 10,
+        objects: Sequence[Scatterer] = (),
+        reverberation_s: float = 18e-9,
+        seed: int = 0,
+    ) -> Room:
+        """A room with a desk top, a tail, `objects`, and `furniture` more at random places."""
+        empty = cls(size_m, walls, desk_m)
+        (x, y, z), (width, depth) = empty.desk_m, desk_size_m
+        front = y - min(_DESK_FRONT_M, depth / 2)
+        corners = (x - width / 2, front, z), (x + width / 2, front + depth, z)
+        desk = [Panel(*corners, material(desk_material))] if desk_material else []
+
+        draws = csi.rng(seed, "furniture").random((4 * furniture + 32, 4))
+        places = (0.03 + 0.94 * draws[:, :3]) * np.minimum(empty.size_m, (np.inf, np.inf, 2.0))
+        crowding = np.hypot(places[:, 0] - x, places[:, 1] - y) < _CLEAR_OF_DESK_M
+        chosen = np.argsort(crowding, kind="stable")[:furniture]
+        pieces = [Scatterer(places[i], 0.1 * 10 ** draws[i, 3]) for i in chosen]
+        return cls(size_m, walls, desk_m, desk, [*objects, *pieces], reverberation_s, seed)
+
+    def require_inside(self, name: str, places_m: ArrayLike, margin_m: float = 1e-9) -> None:
+        """Raises `InputError` unless each place is in the room, `margin_m` clear of its faces."""
+        places = points(name, places_m)
+        outside = ((places < margin_m) | (places > np.array(self.size_m) - margin_m)).any(axis=1)
+        if outside.any():
+            raise InputError(
+                f"{name} at {shown(places[outside][0])} m is not inside the room, "
+                f"which spans (0, 0, 0) to {shown(self.size_m)} m"
+            )

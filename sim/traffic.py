@@ -1,0 +1,145 @@
+"""When packets arrive: simpy processes that share the medium, scheduled a burst at a time."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import simpy
+from numpy.typing import NDArray
+
+from csi import InputError
+from sim._checks import number, settle
+
+Kind = Literal["ftp", "ping", "injection"]
+_Process = Generator[simpy.Event, Any, None]
+
+_USUAL_RATE_HZ = {"ftp": 125.0, "ping": 20.0, "injection": 1000.0}
+_BURST_S = 0.3  # a typical turn on the medium
+_RIVAL_IDLE_S, _RIVAL_BUSY_S = 0.5, 0.03
+_RIVAL_SHARE = _RIVAL_BUSY_S / (_RIVAL_IDLE_S + _RIVAL_BUSY_S + _BURST_S * 0.6)
+_LOAD_LASTS_S = 20.0
+_SHORTEST_GAP_US = 150
+# By kind: each packet's lateness within its slot, and the share followed closely by another.
+_LATENESS = {"ftp": 1.0, "ping": 0.06, "injection": 0.0}
+_DOUBLES = {"ftp": 0.2, "ping": 0.185, "injection": 0.0}
+_INJECTION_JITTER_S = 40e-6
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What makes the packets.
+
+    Attributes:
+        kind: a download that contends for the medium, a ping, or even injection.
+        rate_hz: a download's mean frames a second (125), or pings (20, which with retries and
+            other frames makes 23) or injected packets (1000) a second.
+        loss: share of packets that leave no record.
+        stream_changes: median share of a recording's records that have one stream fewer, as rate
+            adaptation causes. By default 0.02, but 0 for injection, whose rate is fixed.
+    """
+
+    kind: Kind = "injection"
+    rate_hz: float | None = None
+    loss: float = 0.02
+    stream_changes: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in _USUAL_RATE_HZ:
+            raise InputError(f"traffic is ftp, ping or injection, not {self.kind!r}")
+        rate_hz = _USUAL_RATE_HZ[self.kind] if self.rate_hz is None else self.rate_hz
+        usual = 0.0 if self.kind == "injection" else 0.02
+        changes = usual if self.stream_changes is None else self.stream_changes
+        number("loss", self.loss, 0, 0.99)
+        settle(
+            self,
+            rate_hz=number("rate_hz", rate_hz, 1, 2000),
+            stream_changes=number("stream_changes", changes, 0, 0.25),
+        )
+
+    @property
+    def frames_per_s(self) -> float:
+        """The mean rate of records to expect."""
+        assert self.rate_hz
+        gained = (1 + _DOUBLES[self.kind]) * (1 - self.loss)
+        return self.rate_hz * (1 if self.kind == "ftp" else gained)
+
+
+class Packets:
+    """The arrival times of one recording, whose first packet is at 0."""
+
+    def __init__(self, traffic: Traffic, generator: np.random.Generator) -> None:
+        assert traffic.rate_hz
+        self._traffic, self._rate_hz, self._generator = traffic, traffic.rate_hz, generator
+        self._chance = random.Random(int(generator.integers(2**62)))
+        self._bursts: list[tuple[float, float, int]] = []  # start, slot and packets
+        self._waiting = np.zeros(1, np.int64)
+        self._latest_us = 0
+        self._clock = simpy.Environment()
+        self._medium = simpy.Resource(self._clock)
+        self._clock.process(self._download() if traffic.kind == "ftp" else self._periodic())
+        if traffic.kind == "ftp":
+            self._clock.process(self._rival())
+
+    def until(self, end_s: float) -> NDArray[np.int64]:
+        """The times in µs not yet given, up to and including `end_s`."""
+        if end_s >= self._clock.now:
+            self._clock.run(end_s + 1e-6)
+        if self._bursts:
+            self._waiting = np.concatenate([self._waiting, self._unfold()])
+        due = np.searchsorted(self._waiting, int(end_s * 1e6 + 1e-3), "right")
+        given, self._waiting = self._waiting[:due], self._waiting[due:]
+        return given
+
+    def _download(self) -> _Process:
+        """Windows of packets, at a pace that the rest of the network sets and sometimes changes."""
+        chance, clock = self._chance, self._clock
+        records_per_slot = (1 + _DOUBLES["ftp"]) * (1 - self._traffic.loss) * (1 - _RIVAL_SHARE)
+        while True:
+            load = max(1.35 - chance.gammavariate(2.0, 0.175), 0.3)
+            slot_s = records_per_slot / (load * self._rate_hz)
+            changes_s = clock.now + _LOAD_LASTS_S * chance.uniform(0.5, 1.5)
+            while clock.now < changes_s:
+                with self._medium.request() as turn:
+                    yield turn
+                    pace_s = slot_s * chance.uniform(0.7, 1.3)
+                    yield self._send(pace_s, _BURST_S * chance.uniform(0.3, 1.7))
+
+    def _rival(self) -> _Process:
+        while True:
+            yield self._clock.timeout(self._chance.expovariate(1 / _RIVAL_IDLE_S))
+            with self._medium.request() as turn:
+                yield turn
+                yield self._clock.timeout(self._chance.expovariate(1 / _RIVAL_BUSY_S))
+
+    def _periodic(self) -> _Process:
+        yield self._clock.timeout(1 / self._rate_hz)
+        while True:
+            yield self._send(1 / self._rate_hz, 1.0)
+
+    def _send(self, slot_s: float, for_s: float) -> simpy.Event:
+        count = max(1, round(for_s / slot_s))
+        self._bursts.append((self._clock.now, slot_s, count))
+        return self._clock.timeout(count * slot_s)
+
+    def _unfold(self) -> NDArray[np.int64]:
+        """The packets of the bursts scheduled so far."""
+        kind, bursts = self._traffic.kind, np.array(self._bursts)
+        self._bursts.clear()
+        counts = bursts[:, 2].astype(np.intp)
+        start_s, slot_s, _ = bursts.repeat(counts, axis=0).T
+        slot = np.arange(len(slot_s)) - (counts.cumsum() - counts).repeat(counts)
+        late, lost, double, gap = self._generator.random((len(slot), 4)).T
+        first_s = start_s + slot_s * (slot + _LATENESS[kind] * late) + _INJECTION_JITTER_S * late
+        times_s = np.stack([first_s, first_s + 1e-3 * gap], axis=1)
+        heard = lost >= self._traffic.loss
+        kept = np.stack([heard, heard & (double < _DOUBLES[kind])], axis=1)
+        # A packet that would overlap the one before it waits.
+        times_us = np.concatenate([[self._latest_us], times_s[kept] * 1e6]).astype(np.int64)
+        queue_us = _SHORTEST_GAP_US * np.arange(len(times_us))
+        times_us = np.maximum.accumulate(times_us - queue_us) + queue_us
+        self._latest_us = times_us[-1]
+        return times_us[1:]
