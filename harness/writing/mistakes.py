@@ -2,7 +2,7 @@
 
 A passage's script is `{"mistakes": [...]}`. Each mistake has `character` (its place in the text),
 `kind`, `order` (the standard places of the strokes, as they are to be written) and `backwards`
-(places in that written order). All count from 0.
+(places in that written order). All count from 0. `instruction` says the same to a person.
 """
 
 from __future__ import annotations
@@ -38,7 +38,8 @@ def draw_mistakes(
             continue
         if mistake := (_wrong_order if luck < wrong_order else _backwards)(entry, rng):
             mistakes.append({"character": place, **mistake})
-    return {"mistakes": mistakes}
+    told = "; ".join(_instruction(text, mistake) for mistake in mistakes)
+    return {"mistakes": mistakes} | ({"instruction": f"Write {told}."} if mistakes else {})
 
 
 def as_written(text: str, script: Mapping[str, Any]) -> Iterator[list[NDArray[np.float64]]]:
@@ -51,6 +52,13 @@ def as_written(text: str, script: Mapping[str, Any]) -> Iterator[list[NDArray[np
             for index in mistake["backwards"]:
                 strokes[index] = strokes[index][::-1]
         yield strokes
+
+
+def _instruction(text: str, mistake: Mapping[str, Any]) -> str:
+    which = f"{text[mistake['character']]} (character {mistake['character'] + 1})"
+    if mistake["backwards"]:
+        return f"{which} with stroke {mistake['backwards'][0] + 1} backwards"
+    return f"{which} in the order {' '.join(str(stroke + 1) for stroke in mistake['order'])}"
 
 
 def _wrong_order(entry: Entry, rng: np.random.Generator) -> dict[str, Any] | None:

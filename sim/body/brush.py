@@ -41,7 +41,7 @@ class Pace:
 
 
 def deformed(polyline: ArrayLike, rng: np.random.Generator, spread: float) -> Track:
-    """Evenly spaced points along a stroke in the unit square, its ends moved and its middle bent."""
+    """Even steps along a stroke in the unit square, with its ends moved and its middle bent."""
     points = np.asarray(polyline, float)
     if points.ndim != 2 or points.shape[1] != 2 or not len(points) or not np.isfinite(points).all():
         raise InputError(f"a stroke must be finite points (point, 2), not of shape {points.shape}")

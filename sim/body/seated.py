@@ -92,6 +92,9 @@ class Body:
         return Motion(RATE_HZ, ends_m, radius_m * self.build, rcs_m2, names)
 
 
+AVERAGE = Body()
+
+
 @cache
 def _parts(fingers: bool) -> tuple[tuple[str, ...], np.ndarray, np.ndarray, np.ndarray]:
     """In the kernel's order: names, radii, cross-sections, and shares of a hand's cross-section."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim.body import _kernels
 from sim.body.motion import Motion
-from sim.body.seated import CURL, POSE_COLUMNS, RATE_HZ, WRIST, YAW, Body
+from sim.body.seated import AVERAGE, CURL, POSE_COLUMNS, RATE_HZ, WRIST, YAW, Body
 from sim.body.signs import Sign
 
 _RAISE_S = 0.5
@@ -52,7 +52,7 @@ def random_signer(rng: np.random.Generator, spread: float = 1.0) -> Signer:
 def perform_sign(
     sign: Sign,
     rng: np.random.Generator,
-    body: Body = Body(),
+    body: Body = AVERAGE,
     signer: Signer = Signer(),
     spread: float = 1.0,
 ) -> Signing:

@@ -11,7 +11,7 @@ from scipy.interpolate import make_interp_spline
 
 import csi
 from sim.body.motion import Motion
-from sim.body.seated import CURL, FREE, RATE_HZ, SIZES, WRIST, Body
+from sim.body.seated import AVERAGE, CURL, FREE, RATE_HZ, SIZES, WRIST, Body
 
 _TRACK_RATE_HZ = 100.0
 _LONGEST_S = 6 * 3600
@@ -47,11 +47,12 @@ def motion_from_joints(
 ) -> Motion:
     """Capsules between tracked joints, each (time, 3) in the desk frame. NaNs are bridged.
 
-    Without `bones`, the joints `hips`, `chest`, `head`, and `right_` or `left_` `shoulder`, `elbow`,
-    `wrist` and `fingertip` are joined as in a body, and any joint left over is a hand-sized ball.
+    Without `bones`, the joints `hips`, `chest`, `head`, and `right_` or `left_` `shoulder`,
+    `elbow`, `wrist` and `fingertip` are joined as in a body. Any joint left over is a ball.
 
     >>> line = [[0, 0, 0.2], [0.3, 0, 0.2]]
-    >>> motion_from_joints([0, 1], {"hand": line}).track_m("hand")[50].astype(float).round(3).tolist()
+    >>> motion = motion_from_joints([0, 1], {"hand": line})
+    >>> motion.track_m("hand")[50].astype(float).round(3).tolist()
     [0.15, 0.0, 0.2]
     """
     tracks = _resampled(time_s, joints_m, _TRACK_RATE_HZ)
@@ -75,7 +76,7 @@ def motion_from_wrists(
     time_s: ArrayLike,
     right_m: ArrayLike | None = None,
     left_m: ArrayLike | None = None,
-    body: Body = Body(),
+    body: Body = AVERAGE,
     seed: int = 0,
 ) -> Motion:
     """A whole seated, breathing body whose wrists follow tracks (time, 3) in the desk frame.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from csi import InputError
 from sim.body.brush import Pace, Track, deformed, through_character
 from sim.body.motion import Motion
-from sim.body.seated import CURL, FREE, PITCH, RATE_HZ, WRIST, YAW, Body
+from sim.body.seated import AVERAGE, CURL, FREE, PITCH, RATE_HZ, WRIST, YAW, Body
 
 Character = Sequence[ArrayLike]
 """Strokes in the order of writing, each (point, 2) in the unit square: x right, y up the page."""
@@ -126,7 +126,7 @@ def random_writer(rng: np.random.Generator, spread: float = 1.0, fingers: bool =
 def write(
     characters: Iterable[Character],
     rng: np.random.Generator,
-    body: Body = Body(),
+    body: Body = AVERAGE,
     writer: Writer = Writer(),
     spread: float = 1.0,
 ) -> Writing:
@@ -152,7 +152,7 @@ def write(
 def write_in_pieces(
     characters: Iterable[Character],
     rng: np.random.Generator,
-    body: Body = Body(),
+    body: Body = AVERAGE,
     writer: Writer = Writer(),
     spread: float = 1.0,
 ) -> Iterator[Writing]:
