@@ -1,0 +1,93 @@
+"""Judging a take at once, while the person can still do it again."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+import csi
+from harness.testbed.tape import Take
+from recognizer.frontend import FrontEnd
+
+_SLOWEST_HZ = 10.0  # when the scenario gives no traffic
+_SLOWEST_SHARE = 0.5
+_LONGEST_GAP_S = 0.5
+_WINDOW_S = 0.3
+_MOTION_RATIO = 1.5
+_OPENING_S = 0.5
+_MOVED = 0.2
+_REMEMBERED = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A take's figures in a line, and what is wrong with it."""
+
+    summary: str
+    faults: list[str]
+
+
+def motion_ratio(frames: csi.Frames) -> float:
+    """How much more the channel moves in a take's busiest moment than in its calmest."""
+    try:
+        cleaned = FrontEnd(static_s=2 * _WINDOW_S).transform(frames)
+    except csi.UnusableRecordingError:
+        return 1.0
+    activity = cleaned.activity[cleaned.present.any((1, 2))]
+    width = min(round(_WINDOW_S * cleaned.rate_hz), len(activity))
+    if not width:
+        return 1.0
+    level = np.median(np.lib.stride_tricks.sliding_window_view(activity, width), axis=1)
+    return float(level.max() / max(level.min(), 1e-6))
+
+
+def judge(take: Take, expected_hz: float | None = None) -> Verdict:
+    """Check a take's rate, losses and motion."""
+    frames = take.frames
+    if len(frames) < 2:
+        return Verdict("no frames", ["no frames arrived"])
+    rate_hz, ratio = len(frames) / take.seconds, motion_ratio(frames)
+    slowest_hz = _SLOWEST_SHARE * expected_hz if expected_hz else _SLOWEST_HZ
+    gap_s = max(np.diff(frames.time_s).max(), take.seconds - frames.duration_s)
+    faults = {
+        f"the rate is under {slowest_hz:g} frames/s": rate_hz < slowest_hz,
+        f"no frame came for {gap_s:.1f} s": gap_s > max(_LONGEST_GAP_S, 5 / slowest_hz),
+        str(take.losses): bool(take.losses),
+        "no motion stands out from the stillness": ratio < _MOTION_RATIO,
+    }
+    summary = f"{len(frames):,} frames, {rate_hz:.0f}/s, {take.losses}, motion {ratio:.1f}×"
+    return Verdict(summary, [fault for fault, is_so in faults.items() if is_so])
+
+
+def fingerprint(frames: csi.Frames) -> np.ndarray:
+    """The still lead-in's amplitude by (port, stream, subcarrier); 0 for a pair not heard."""
+    opening = frames.steady()
+    opening = opening[opening.time_s <= opening.time_s[0] + _OPENING_S]
+    heard = np.maximum(opening.present.sum(0), 1)[..., None]
+    return np.abs(opening.absolute()).sum(0) / heard
+
+
+def difference(first: np.ndarray, second: np.ndarray) -> float:
+    """The rms difference of two fingerprints, as a share of their size, on the pairs they share.
+
+    Each is scaled to the same power first, so that a change of gain does not count.
+    """
+    if first.shape != second.shape or not (shared := first.any(-1) & second.any(-1)).any():
+        return 0.0
+    a, b = (each[shared] / np.linalg.norm(each[shared]) for each in (first, second))
+    return float(np.linalg.norm(a - b))
+
+
+class Placement:
+    """Notices when the still channel is unlike that of the last few takes."""
+
+    def __init__(self, earlier: Iterable[csi.Frames] = ()) -> None:
+        self._recent = deque(map(fingerprint, filter(len, earlier)), _REMEMBERED)
+
+    def has_moved(self, frames: csi.Frames) -> bool:
+        """Whether the antennas seem to have moved before this take, which is then remembered."""
+        new = fingerprint(frames)
+        differences = [difference(new, old) for old in self._recent]
+        self._recent.append(new)
+        return min(differences, default=0) > _MOVED

@@ -1,0 +1,152 @@
+"""Feeds of `.dat` bytes, and the two that listen for a forwarder."""
+
+import select
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import csi
+from harness.testbed import addresses, agent
+
+POLL_S = 0.1
+_REPLACEABLE_S = 1.0
+
+
+class DroppedError(Exception):
+    """A connection ended. The feed's next read tries for another."""
+
+
+class Feed(ABC):
+    """Bytes from a capture host.
+
+    Attributes:
+        splits_records: whether a read may end in the middle of a record.
+        overflows: how often the capture host's queue has overflowed.
+    """
+
+    splits_records = False
+    overflows = 0
+
+    @abstractmethod
+    def read(self) -> bytes:
+        """What arrives within `POLL_S`, possibly nothing. Raises `DroppedError`."""
+
+    @abstractmethod
+    def why_silent(self) -> str:
+        """The likely reason that no CSI is arriving."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def traffic_made(self) -> dict[str, float]:
+        """Counts of the traffic that was started on the capture host."""
+        return {}
+
+
+def bodies(records: bytes) -> Iterator[bytes]:
+    """The code and body of each of these whole records: the inverse of `agent.as_record`."""
+    at = 0
+    while at < len(records):
+        end = at + 2 + (records[at] << 8 | records[at + 1])
+        yield records[at + 2 : end]
+        at = end
+
+
+def bound(address: str) -> socket.socket:
+    """A listening TCP socket, or a bound UDP one."""
+    protocol, host, port = addresses.endpoint(address)
+    try:
+        family, *_, place = socket.getaddrinfo(host, port)[0]
+        if protocol == "tcp":
+            return socket.create_server(place, family=family)
+        receiver = socket.socket(family, socket.SOCK_DGRAM)
+        receiver.bind(place)
+        return receiver
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise csi.InputError(f"cannot listen on {host}:{port}: {cause}") from None
+
+
+class _Listener(Feed):
+    def __init__(self, address: str) -> None:
+        self._socket = bound(address)
+        host, port = self._socket.getsockname()[:2]
+        self.place = f"{host}:{port}"
+        self._reach = (
+            "it listens on this machine only, so name this machine's address for another to send"
+            if host in (addresses.LOOPBACK, "::1")
+            else "check the forwarder's address and this machine's firewall"
+        )
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class TcpFeed(_Listener):
+    """The stream of `log_to_server`, from one sender at a time."""
+
+    splits_records = True
+
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        self._sender: socket.socket | None = None
+        self._heard_at = 0.0
+
+    def read(self) -> bytes:
+        if self._sender is None:
+            if not select.select([self._socket], [], [], POLL_S)[0]:
+                return b""
+            self._sender, self._heard_at = self._socket.accept()[0], time.monotonic()
+            self._sender.settimeout(POLL_S)
+        try:
+            if data := self._sender.recv(1 << 20):
+                self._heard_at = time.monotonic()
+                return data
+            reason = "the sender disconnected"
+        except TimeoutError:
+            # A pulled cable closes nothing, so a silent sender gives way to one that is waiting.
+            stale = time.monotonic() - self._heard_at > _REPLACEABLE_S
+            if not (stale and select.select([self._socket], [], [], 0)[0]):
+                return b""
+            reason = "the sender fell silent, and another has connected"
+        except OSError as error:
+            reason = f"the sender's connection failed: {error.strerror}"
+        self._sender.close()
+        self._sender = None
+        raise DroppedError(reason)
+
+    def why_silent(self) -> str:
+        if self._sender:
+            return (
+                "a forwarder is connected but sends nothing: the card gets no 802.11n traffic, "
+                "or its driver is not logging (`harness doctor` finds out which)"
+            )
+        return f"no forwarder is connected to {self.place}: start it now; {self._reach}"
+
+    def close(self) -> None:
+        if self._sender:
+            self._sender.close()
+        super().close()
+
+
+class UdpFeed(_Listener):
+    """csiread's datagrams: one record each, without its size."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        agent.enlarge_queue(self._socket)
+        self._socket.setblocking(False)
+
+    def read(self) -> bytes:
+        records: list[bytes] = []
+        select.select([self._socket], [], [], POLL_S)
+        try:
+            while len(records) < 4096:
+                records.append(agent.as_record(self._socket.recv(0xFFFF)))
+        except BlockingIOError:
+            pass
+        return b"".join(records)
+
+    def why_silent(self) -> str:
+        return f"no datagram reaches {self.place}: is the forwarder running? If so, {self._reach}"
