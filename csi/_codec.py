@@ -1,4 +1,6 @@
-"""Compiled loops over the bytes of `.dat` records. `csi.dat` is their only caller."""
+"""Compiled loops over the bytes of `.dat` records. They are private to this package."""
+
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -12,18 +14,27 @@ _SENDER_AT = 13  # size, code, frame control, duration and the receiver's addres
 _WHOLE, _DAMAGED, _UNFINISHED = 0, 1, 2
 
 
-@njit(cache=True, inline="always")
+# Without reference counting, which would cost more than these helpers' own work.
+_helper = njit(cache=True, forceinline=True, _nrt=False)
+
+
+@_helper
+def _byte(data: np.ndarray, at: int) -> Any:
+    return np.int64(data[np.uint64(at)])  # An unsigned index needs no check for being negative.
+
+
+@_helper
 def _record_bytes(data: np.ndarray, at: int) -> int:
-    return 2 + (np.int64(data[at]) << 8 | np.int64(data[at + 1]))
+    return 2 + (_byte(data, at) << 8 | _byte(data, at + 1))
 
 
-@njit(cache=True)
+@_helper
 def _starts_csi(data: np.ndarray, at: int) -> bool:
     """Whether a CSI record's prefix lies here, with sizes that agree with each other."""
-    if at + PREFIX_BYTES > len(data) or data[at + 2] != CSI_CODE:
+    if at + PREFIX_BYTES > len(data) or _byte(data, at + 2) != CSI_CODE:
         return False
-    chains, streams = np.int64(data[at + 11]), np.int64(data[at + 12])
-    payload = np.int64(data[at + 19]) | np.int64(data[at + 20]) << 8
+    chains, streams = _byte(data, at + 11), _byte(data, at + 12)
+    payload = _byte(data, at + 19) | _byte(data, at + 20) << 8
     return (
         1 <= chains <= 3
         and 1 <= streams <= 3
@@ -32,18 +43,18 @@ def _starts_csi(data: np.ndarray, at: int) -> bool:
     )
 
 
-@njit(cache=True)
+@_helper
 def _has_distinct_ports(data: np.ndarray, at: int) -> bool:
     taken = 1 << 3
-    for chain in range(data[at + 11]):
-        port = 1 << ((data[at + 18] >> 2 * chain) & 3)
+    for chain in range(_byte(data, at + 11)):
+        port = 1 << ((_byte(data, at + 18) >> 2 * chain) & 3)
         if taken & port:
             return False
         taken |= port
     return True
 
 
-@njit(cache=True)
+@_helper
 def _find_csi(data: np.ndarray, start: int, stop: int) -> int:
     """The first place in start..stop where a CSI record begins, or else `stop`."""
     for at in range(start, min(stop, len(data) - PREFIX_BYTES + 1)):
@@ -52,27 +63,54 @@ def _find_csi(data: np.ndarray, start: int, stop: int) -> int:
     return stop
 
 
-@njit(cache=True)
+@_helper
+def _payload_is_intact(data: np.ndarray, at: int, end: int) -> bool:
+    """Whether the filler bits are zero, as the card's are, and no run of zeros cuts in."""
+    pair_bytes = 2 * _byte(data, at + 11) * _byte(data, at + 12)
+    for subcarrier in range(30):
+        bit = 8 * (at + PREFIX_BYTES) + subcarrier * (3 + 8 * pair_bytes)
+        if (_byte(data, bit >> 3) | _byte(data, (bit >> 3) + 1) << 8) >> (bit & 7) & 7:
+            return False
+    last = 0
+    for back in range(1, pair_bytes + 1):
+        last |= _byte(data, end - back)
+    is_wiped = last == 0 and _record_bytes(data, end) == 2
+    return not is_wiped and _byte(data, end - 1) >> 2 == 0
+
+
+@_helper
 def _judge(data: np.ndarray, at: int, final: bool) -> int:
     """Whether the record at `at` can be believed.
 
-    The format has no checksum. A record that lost bytes, or whose size is garbage, gives itself
-    away by covering the start of a CSI record. For a CSI record that search is needed only when
-    no other follows right behind it.
+    The format has no checksum. A record is believed when a CSI record follows right behind it.
+    Otherwise one that lost bytes, or whose size is garbage, gives itself away by covering the
+    start of a CSI record. Frame records are spared that test where they can be, since they may
+    have overheard a forwarded log.
     """
     if at + 3 > len(data):
         return _UNFINISHED
-    end = at + _record_bytes(data, at)
-    if end < at + 3:
+    end, code = at + _record_bytes(data, at), _byte(data, at + 2)
+    is_settled = end + (0 if final else PREFIX_BYTES) <= len(data)
+    next_code = _byte(data, end + 2) if end + 3 <= len(data) else -1
+    if end < at + 3 or (code == CSI_CODE and end < at + SMALLEST_RECORD_BYTES):
         return _DAMAGED
-    if data[at + 2] == CSI_CODE:
-        if at + PREFIX_BYTES <= len(data) and not _starts_csi(data, at):
-            return _DAMAGED
+    if code == CSI_CODE and at + PREFIX_BYTES <= len(data) and not _starts_csi(data, at):
+        return _DAMAGED
+    if code in (CSI_CODE, FRAME_CODE):
+        if not is_settled and not final:
+            return _UNFINISHED
         if _starts_csi(data, end):
+            return _WHOLE
+        if code == FRAME_CODE and (next_code == FRAME_CODE or end == len(data)):
             return _WHOLE
     if _find_csi(data, at + 1, end) < end:
         return _DAMAGED
-    return _WHOLE if end + (0 if final else PREFIX_BYTES) <= len(data) else _UNFINISHED
+    if not is_settled:
+        return _UNFINISHED
+    # Damage that begins inside a CSI record leaves nonsense where the next one should start.
+    is_suspect = code == CSI_CODE and next_code not in (-1, FRAME_CODE)
+    is_suspect &= next_code != CSI_CODE or end + PREFIX_BYTES <= len(data)
+    return _DAMAGED if is_suspect and not _payload_is_intact(data, at, end) else _WHOLE
 
 
 @njit(cache=True, nogil=True)
@@ -85,7 +123,7 @@ def scan(
     previous call. Unless `final`, a record waits for the prefix of the next.
 
     Returns the CSI records' offsets and senders, the damaged (start, end) spans, the counts of
-    (frame records, other records, records with impossible ports), the bytes consumed, and the state.
+    (frame records, other records, impossible ports), the bytes consumed, and the state.
     """
     starts = np.empty(len(data) // SMALLEST_RECORD_BYTES + 1, np.int64)
     senders = np.empty(len(starts), np.uint64)
@@ -117,7 +155,7 @@ def scan(
             counts[0] += 1
             if size >= _SENDER_AT + 6:
                 for byte in range(6):
-                    sender = sender << 8 | np.int64(data[at + _SENDER_AT + byte])
+                    sender = sender << 8 | _byte(data, at + _SENDER_AT + byte)
         elif code != CSI_CODE:
             counts[1] += 1
         elif _has_distinct_ports(data, at):
@@ -129,30 +167,38 @@ def scan(
     return starts[:found], senders[:found], damage[:spans], counts, at, lost, sender
 
 
+@_helper
+def _four_bytes(data: np.ndarray, at: np.uint64) -> np.uint64:
+    u = np.uint64
+    low = u(data[at]) | u(data[at + u(1)]) << u(8)
+    return low | u(data[at + u(2)]) << u(16) | u(data[at + u(3)]) << u(24)
+
+
 @njit(cache=True, nogil=True)
 def unpack(data: np.ndarray, starts: np.ndarray, header: np.ndarray, parts: np.ndarray) -> None:
     """Fill `header` (record, 20) and the zeroed `parts` (record, 3 * 3 * 30 * 2) from `data`."""
-    u = np.uint64  # Unsigned indices spare numba its checks for negative ones.
+    u = np.uint64
+    # Each record is first laid out as bytes, so that the conversion to floats vectorises.
+    pairs = np.zeros(3 * 3 * 30, np.uint16)
+    integers, floats = pairs.view(np.int8), parts.reshape(-1)
     for record in range(len(starts)):
         at = u(starts[record])
-        out = parts[record]
         for byte in range(HEADER_BYTES):
             header[record, byte] = data[at + u(3 + byte)]
         chains, streams = u(data[at + u(11)]), u(data[at + u(12)])
-        stride = u(3) + u(16) * chains * streams
+        for pair in range(chains * streams):
+            # One byte early, so that a four-byte load never passes the record's end.
+            first = at + u(PREFIX_BYTES - 1) + u(2) * u(pair)
+            for subcarrier in range(30):
+                filler = u(3 * subcarrier + 3)
+                word = _four_bytes(data, first + (filler >> u(3)))
+                pairs[u(30) * u(pair) + u(subcarrier)] = word >> u(8) + (filler & u(7))
+                first += u(2) * chains * streams
         for chain in range(chains):
             port = u(data[at + u(18)]) >> u(2) * u(chain) & u(3)
-            for stream in range(streams):
-                bit = u(8) * (at + u(PREFIX_BYTES)) + u(3) + u(16) * (u(chain) * streams + stream)
-                to = u(60) * (u(3) * port + u(stream))
-                for _ in range(30):
-                    byte = bit >> u(3)
-                    word = u(data[byte]) | u(data[byte + u(1)]) << u(8)
-                    word = (word | u(data[byte + u(2)]) << u(16)) >> (bit & u(7))
-                    out[to] = np.int8(word)
-                    out[to + u(1)] = np.int8(word >> u(8))
-                    bit += stride
-                    to += u(2)
+            origin, to = u(60) * streams * u(chain), u(180) * (u(3) * u(record) + port)
+            for index in range(u(60) * streams):
+                floats[to + u(index)] = integers[origin + u(index)]
 
 
 @njit(cache=True, nogil=True)
@@ -186,3 +232,15 @@ def pack(header: np.ndarray, parts: np.ndarray, data: np.ndarray) -> bool:
         data[at] = word
         at += u(1)
     return exact
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def rescale(parts: np.ndarray, slope: np.ndarray, floor: np.ndarray, out: np.ndarray) -> None:
+    """Divide each row by sqrt(slope * energy + floor), where energy is its sum of squares."""
+    for record in range(len(parts)):
+        energy = np.float32(0)
+        for index in range(parts.shape[1]):
+            energy += parts[record, index] * parts[record, index]
+        gain = np.float32((slope[record] * energy + floor[record]) ** -0.5 if energy else 0)
+        for index in range(parts.shape[1]):
+            out[record, index] = gain * parts[record, index]

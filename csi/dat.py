@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -78,7 +79,7 @@ class Decoder:
         self._sender = 0
         self._last_stamp_us: int | None = None
         self._elapsed_us = 0
-        self._fed = b""
+        self._fed: bytes | memoryview = b""
         self._cuts = [0, 0]
 
     @property
@@ -87,20 +88,20 @@ class Decoder:
         spans = zip(self._cuts[::2], self._cuts[1::2], strict=True)
         return b"".join(self._fed[start:end] for start, end in spans)
 
-    def feed(self, piece: bytes, final: bool = False) -> Frames:
+    def feed(self, piece: bytes | memoryview, final: bool = False) -> Frames:
         """The frames that `piece` completes, possibly none, timed from the stream's first.
 
         Pass `final` when the input ends at this point, or is known to pause between records.
         """
         from csi import _codec
 
-        joined = self._pending + piece
+        joined = self._pending + piece if self._pending else piece
         data = np.frombuffer(joined, np.uint8)
         starts, senders, damage, counts, used, self._lost, self._sender = _codec.scan(
             data, final, self._lost, self._sender
         )
         self._count(len(starts), counts.tolist(), damage)
-        self._pending, self._offset = joined[used:], self._offset + used
+        self._pending, self._offset = bytes(joined[used:]), self._offset + used
         self._fed, self._cuts = joined, [0, *damage.ravel().tolist(), used]
         self.tally.leftover_bytes = len(self._pending) if final else 0
 
@@ -149,10 +150,14 @@ def iter_dat(
     """
     reader = decoder or Decoder()
     with open(path, "rb") as file:
-        piece = file.read(chunk_bytes)
-        opening = piece[:512]
+        piece: bytes | memoryview
+        if chunk_bytes < 0 and os.fstat(file.fileno()).st_size > _MARK_BYTES:
+            piece = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))  # No copy.
+        else:
+            piece = file.read(chunk_bytes)
+        opening = bytes(piece[:512])
         while piece:
-            following = file.read(chunk_bytes)
+            following = file.read(chunk_bytes) if chunk_bytes > 0 else b""
             if len(frames := reader.feed(piece, final=not following)):
                 yield frames
             piece = following

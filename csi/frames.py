@@ -160,19 +160,11 @@ class Frames:
 
         On a strong link it stops following received power: use `absolute` to see shadowing.
         """
-        if self.header is None:
-            return self.csi
-        return self._with_power(card.snr_per_unit(self.header, self.csi))
+        return self.csi if self.header is None else card.to_scaled(self.header, self.csi)
 
     def absolute(self) -> NDArray[np.complex64]:
         """CSI in units of sqrt(mW), from RSSI and AGC. Plain arrays come back as they are."""
-        if self.header is None:
-            return self.csi
-        return self._with_power(card.power_per_unit_mw(self.header, self.csi))
-
-    def _with_power(self, factor: NDArray[np.float64]) -> NDArray[np.complex64]:
-        gain = np.sqrt(factor).astype(np.float32)[:, None, None, None]
-        return (np.ascontiguousarray(self.csi).view(np.float32) * gain).view(np.complex64)
+        return self.csi if self.header is None else card.to_absolute(self.header, self.csi)
 
     def without_spatial_mapping(self) -> Frames:
         """Turn streams back into antennas. Right only when the sender is an Intel card.

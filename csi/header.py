@@ -1,5 +1,7 @@
 """The 20-byte header of an Intel 5300 CSI record, and what follows from it."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -96,19 +98,36 @@ def total_rss_mw(header: np.ndarray) -> NDArray[np.float64]:
     return (a + b + c) / (_LINEAR[header["agc_db"]] * _LINEAR[RSSI_OFFSET_DB])
 
 
-def power_per_unit_mw(header: np.ndarray, csi: NDArray[np.complex64]) -> NDArray[np.float64]:
-    """The power that one squared unit of each record's integers stands for; 0 if unknown."""
-    parts = np.ascontiguousarray(csi).view(np.float32).reshape(len(csi), 2 * csi[:1].size or 1)
-    energy = np.vecdot(parts, parts).astype(np.float64) / SUBCARRIERS
-    return np.divide(total_rss_mw(header), energy, out=np.zeros(len(csi)), where=energy > 0)
+def to_absolute(header: np.ndarray, csi: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """Scale each record so that its power per subcarrier is the received power in mW."""
+    return _rescaled(header, csi, np.ones(len(header)), np.zeros(len(header)))
 
 
-def snr_per_unit(header: np.ndarray, csi: NDArray[np.complex64]) -> NDArray[np.float64]:
-    """The CSI Tool's scale: signal over thermal and quantisation noise, per squared unit."""
-    signal_mw = power_per_unit_mw(header, csi)
-    noise_dbm = np.where(header["noise_dbm"] == UNKNOWN_NOISE_DBM, -92, header["noise_dbm"])
-    noise_mw = 10 ** (noise_dbm / 10) + signal_mw * header["chains"] * header["streams"]
-    return np.array([0, 1, 2, 10**0.45])[header["streams"]] * signal_mw / noise_mw
+def to_scaled(header: np.ndarray, csi: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """The CSI Tool's scale: the signal over thermal noise plus the error of quantisation."""
+    noise_mw = _NOISE_MW[header["noise_dbm"]]
+    split = _POWER_SPLIT[header["streams"]]
+    return _rescaled(header, csi, noise_mw / split, header["chains"] * header["streams"] / split)
+
+
+_SIGNED = np.arange(256).astype(np.int8)
+_NOISE_MW = 10 ** (np.where(_SIGNED == UNKNOWN_NOISE_DBM, -92, _SIGNED) / 10)
+_POWER_SPLIT = np.array([1, 1, 2, 10**0.45])  # by stream count
+
+
+def _rescaled(
+    header: np.ndarray, csi: NDArray[np.complex64], unit_mw: np.ndarray, floor: np.ndarray
+) -> NDArray[np.complex64]:
+    """c / sqrt(unit_mw / s + floor), where one squared unit of c stands for s mW. No RSSI gives 0."""
+    from csi import _codec
+
+    with np.errstate(divide="ignore"):
+        slope = unit_mw / (SUBCARRIERS * total_rss_mw(header))
+    shape = len(csi), 2 * math.prod(csi.shape[1:])
+    parts = np.ascontiguousarray(csi, np.complex64).view(np.float32).reshape(shape)
+    out = np.empty(shape, np.float32)
+    _codec.rescale(parts, slope, floor, out)
+    return out.view(np.complex64).reshape(csi.shape)
 
 
 def spatial_mapping(streams: int, wide: bool) -> NDArray[np.complex128]:

@@ -54,7 +54,7 @@ class Statistics:
 
 def statistics(frames: Frames | Iterable[Frames]) -> Statistics:
     """Measure a recording, or chunks of one in bounded memory."""
-    count = out_of_order = swaps = lost = 0
+    count = out_of_order = swaps = lost = last_ports = 0
     start_s, latest_s, longest_s, has_header = math.inf, -math.inf, 0.0, False
     gaps = np.zeros(len(_GAP_EDGES_S) + 1, np.int64)
     levels: Counter[float] = Counter()
@@ -74,7 +74,10 @@ def statistics(frames: Frames | Iterable[Frames]) -> Statistics:
         latest_s, longest_s = reached_s[-1], float(gaps_s.max(initial=longest_s))
 
         ports = _port_sets(chunk)
-        swaps += np.count_nonzero(np.diff(ports, prepend=_port_sets(last) if last else ports[0]))
+        # A record with fewer ports than usual, as in power saving, is no swap.
+        usual = ports[np.bitwise_count(ports) == np.bincount(np.bitwise_count(ports)).argmax()]
+        swaps += np.count_nonzero(np.diff(usual, prepend=last_ports or usual[0]))
+        last_ports = usual[-1]
         if (header := chunk.header) is not None:
             has_header = True
             before = header if last is None or last.header is None else last.header

@@ -20,7 +20,7 @@ from harness.outputs import claim, next_free
 from harness.results import Outcome
 from harness.scenario.loading import Scenario, load
 from harness.scenario.schema import Settings
-from harness.sources import SourceSpec
+from harness.sources import Source, SourceSpec
 from harness.sources.sim_spec import SimSpec
 from harness.task import Data, Study
 from harness.workers import Workers
@@ -89,12 +89,12 @@ def run(
                 f"{folder}: this folder holds a finished run, and the code, the data or its "
                 "files have changed since; choose a new --out"
             )
-        outcomes = []
+        outcomes, kept = [], dict[str, Source]()
         with Workers(jobs, scheduler, Checkpoints(output.work, inputs)) as workers:
             for point in scenario.points:
                 workers.title = point.title
                 recordings = folder / _subfolder(scenario, point.keys)
-                study, notes = _study(point.settings, workers, recordings, reader)
+                study, notes = _study(point.settings, workers, recordings, reader, kept)
                 results = point.settings.task.evaluate(replace(study, plugins=tuple(recognizers)))
                 results.notes[:0] = notes
                 taught = study.train.source.origin if study.train else None
@@ -121,11 +121,9 @@ def simulate(
             workers.title = point.title
             data, _ = _open(point.settings)["recordings"]
             writer = FolderWriter(out / _subfolder(scenario, point.keys), data.source.origin)
-            done = writer.names
+            done, work = writer.names, partial(pack, origin=writer.origin)
             rest = Data(data.source, [prompt for prompt in data.plan if prompt.name not in done])
-            for packed in workers.over_trials(
-                partial(pack, origin=writer.origin), rest, "Simulate"
-            ):
+            for packed in workers.over_trials(work, rest, "Simulate"):
                 writer.add_packed(packed)
             count += len(data.plan)
         output.finish(inputs)
@@ -158,7 +156,7 @@ def train(
         claim(scratch, "train") as output,
         Workers(jobs, scheduler, Checkpoints(output.work, inputs)) as workers,
     ):
-        study, notes = _study(settings, workers, out.with_name(f"{out.name}-data"), reader)
+        study, notes = _study(settings, workers, out.with_name(f"{out.name}-data"), reader, {})
         learnt = settings.task.train(study, out)
     shutil.rmtree(scratch)
     return learnt, notes
@@ -195,13 +193,18 @@ def _open(settings: Settings, reader: str | None = None) -> dict[str, tuple[Data
 
 
 def _study(
-    settings: Settings, workers: Workers, folder: Path, reader: str | None
+    settings: Settings, workers: Workers, folder: Path, reader: str | None, kept: dict[str, Source]
 ) -> tuple[Study, list[str]]:
+    """`kept` remembers what has been recorded, so that a sweep asks nobody to perform it twice."""
+
+    def settled(name: str, data: Data) -> Data:
+        key = digest(data.source, [(p.name, p.fields["label"], p.script) for p in data.plan])
+        if key not in kept:
+            kept[key] = data.source.settled(data.plan, folder / name)
+        return Data(kept[key], data.plan)
+
     opened = _open(settings, reader)
-    data, *taught = (
-        Data(data.source.settled(data.plan, folder / name), data.plan)
-        for name, (data, _) in opened.items()
-    )
+    data, *taught = (settled(name, data) for name, (data, _) in opened.items())
     notes = list(dict.fromkeys(note for _, notes in opened.values() for note in notes))
     model = settings.train.model if settings.train else None
     return Study(settings.seed, data, workers, taught[0] if taught else None, model), notes

@@ -148,7 +148,7 @@ def _left_out(folder: Path, files: list[str], entries: list[Entry]) -> Iterable[
     used = {entry.path for entry in entries}
     kinds = tuple({path.suffix.lower() for path in used} - {""})
     if unused := [n for n in files if n.lower().endswith(kinds) and folder / n not in used]:
-        yield f"{len(unused)} recordings in the folder have no label, and are unused: {_some(unused)}"
+        yield f"{len(unused)} unlabelled recordings in the folder are unused: {_some(unused)}"
 
 
 def _copies(entries: list[Entry]) -> Iterable[str]:

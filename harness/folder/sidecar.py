@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,24 @@ class Sidecar:
     notes: Mapping[str, Any] = field(default_factory=dict)
     annotations: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def from_text(cls, text: str, place: str) -> Self:
+        """The inverse of `to_bytes`. `place` begins any error."""
+        try:
+            content = json.loads(text, object_hook=_restore)
+            if content["format"] <= FORMAT_VERSION:
+                return cls(
+                    _setup(**content["setup"]) if content.get("setup") else None,
+                    str(content.get("origin", "real")),
+                    dict(content.get("notes", {})),
+                    dict(content.get("annotations", {})),
+                )
+        except KeyError as error:
+            raise InputError(f"{place}: the sidecar lacks {error}") from error
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{place}: the sidecar is damaged: {error}") from error
+        raise InputError(f"{place}: sidecar format {content['format']} needs a newer csi-harness")
+
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT_VERSION, **vars(self)}
         return json.dumps(content, default=_plain, ensure_ascii=False).encode() + b"\n"
@@ -50,21 +68,7 @@ def read_sidecar(recording: Path) -> Sidecar:
     path = sidecar_path(recording)
     if not path.exists():
         return Sidecar()
-    text = read_text(path, _LIMIT_BYTES)
-    try:
-        content = json.loads(text, object_hook=_restore)
-        if content["format"] <= FORMAT_VERSION:
-            return Sidecar(
-                _setup(**content["setup"]) if content.get("setup") else None,
-                str(content.get("origin", "real")),
-                dict(content.get("notes", {})),
-                dict(content.get("annotations", {})),
-            )
-    except KeyError as error:
-        raise InputError(f"{path}: the sidecar lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path}: the sidecar is damaged: {error}") from error
-    raise InputError(f"{path}: sidecar format {content['format']} needs a newer csi-harness")
+    return Sidecar.from_text(read_text(path, _LIMIT_BYTES), str(path))
 
 
 def _setup(carrier_hz: float, tx_m: Any = (), rx_m: Any = ()) -> Setup:

@@ -36,7 +36,7 @@ class Overview:
         kept: list[np.ndarray] = []
         stride, seen, latest_s, waited_s = 1, 0, np.nan, 0.0
         for chunk in [frames] if isinstance(frames, Frames) else frames:
-            chunk = chunk.steady()
+            chunk = chunk[chunk.time_s >= np.maximum.accumulate(chunk.time_s)]
             gaps_s = np.fmax(np.diff(chunk.time_s, prepend=latest_s), 0)
             gaps_s[0] = max(gaps_s[0], waited_s)
             picks = np.arange(-seen % stride, len(chunk), stride)
@@ -83,7 +83,8 @@ def plot_amplitude(frames: Frames | Overview, axes: Axes, port: int | None = Non
         view.x(axes), view.offsets_hz / 1e6, level_db, vmin=low, vmax=high, rasterized=True
     )
     axes.set_ylabel(f"{_port_name(port)}\noffset, MHz")
-    axes.figure.colorbar(mesh, ax=axes, label="amplitude, dB", pad=0.01)
+    bar = axes.inset_axes((1.01, 0, 0.015, 1))
+    axes.figure.colorbar(mesh, cax=bar, label="amplitude, dB")
 
 
 def plot_power(frames: Frames | Overview, axes: Axes) -> None:
@@ -93,7 +94,7 @@ def plot_power(frames: Frames | Overview, axes: Axes) -> None:
     level = view.rss_dbm if has_rssi else view.amplitude_db.mean(axis=2)
     for port in view.ports:
         axes.plot(view.x(axes), level[:, port], lw=1, color=f"C{port}", label=_port_name(port))
-    axes.set_ylabel("received power, dBm" if has_rssi else "mean amplitude, dB")
+    axes.set_ylabel("power, dBm" if has_rssi else "mean amplitude, dB")
     if view.ports:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
@@ -102,7 +103,7 @@ def plot_gaps(frames: Frames | Overview, axes: Axes) -> None:
     """The wait before each frame."""
     view = Overview.of(frames)
     axes.plot(view.x(axes)[1:], 1e3 * view.gap_s[1:], ".", ms=2.5, color="0.3", rasterized=True)
-    axes.set_ylabel("gap between frames, ms")
+    axes.set_ylabel("gap, ms")
     axes.set_ylim(bottom=0)
 
 

@@ -218,8 +218,8 @@ def _cause(detail: ErrorDetails) -> str:
         return "this key is missing"
     if kind in ("union_tag_invalid", "literal_error"):
         allowed = context.get("expected_tags") or context["expected"].replace(" or ", ", ")
-        typed = context.get("tag", given)
-        return f"{_show(typed)!r} is not known; {nearest(typed, allowed.replace(chr(39), '').split(', '))}"
+        typed, names = _show(context.get("tag", given)), allowed.replace("'", "").split(", ")
+        return f"{typed!r} is not known; {nearest(typed, names)}"
     if kind in _OURS:
         return detail["msg"].removeprefix("Value error, ")
     expected = detail["msg"].replace("Input should", "must").partition(", unable to")[0]
