@@ -1,32 +1,168 @@
-"""The `task:` block for calligraphy."""
+"""The `task:` block of a calligraphy experiment."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from harness.scenario.base import Text
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from harness.scenario.base import ScenarioPath, Section, Text
+from harness.signs.task import Count, CountOrNames, Names
 from harness.task import Study, Task
+from recognizer.writing.lexicon import STROKE_PINYIN, STROKE_TYPES
 
 if TYPE_CHECKING:
     from csi import Plan
-    from harness.results import Results
+    from harness.results import Plot, Results
+
+DEFAULT, WICG, UNCALIBRATED = "default", "wicg", "wicg-uncalibrated"
+_CLASSIFIERS = ("neighbours", "svm", "bayes", "tree", "logistic")
+METHODS = (WICG, DEFAULT, UNCALIBRATED, *(f"{WICG}-{name}" for name in _CLASSIFIERS))
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _known_methods(methods: tuple[str, ...]) -> tuple[str, ...]:
+    for name in methods:
+        if name not in METHODS:
+            raise ValueError(f"no method is called {name!r}: choose from {', '.join(METHODS)}")
+    return methods
+
+
+def _stroke_choice(given: Any) -> Any:
+    if given == "all" or (isinstance(given, int) and 1 <= given <= len(STROKE_TYPES)):
+        return given
+    by_name = dict(zip(STROKE_PINYIN + STROKE_TYPES, STROKE_TYPES * 2, strict=True))
+    asked = [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
+    if unknown := [name for name in asked if name not in by_name]:
+        raise ValueError(
+            f"no stroke is called {unknown[0]!r}: give all, a count from 1 to 32, or names such "
+            "as 横折 or heng zhe"
+        )
+    return tuple(dict.fromkeys(by_name[name] for name in asked))
+
+
+def _language_choice(given: Any) -> Any:
+    if given in ("bundled", "none", None, False):
+        return {"bundled": given == "bundled"}
+    return {"model": given} if isinstance(given, str | Path) else given
+
+
+class LanguageSpec(Section):
+    """The language model that chooses among characters that look alike."""
+
+    model: ScenarioPath | None = None
+    """A file made by `harness train-language`."""
+    text_file: ScenarioPath | None = None
+    """A text to train one on when the run starts."""
+    bundled: bool = True
+    """Whether to use the bundled model when neither of those is given."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if self.model and self.text_file:
+            raise ValueError("give either model or text_file")
+        return self
+
+
+class TrainingSpec(Section):
+    """What is written to teach a method."""
+
+    users: CountOrNames | None = None
+    """How many other writers teach, or their names. By default the tested writers themselves,
+    or five others under `train:`."""
+    repeats: Annotated[int, Field(ge=0, le=1000)] = 30
+    """How often each of them writes each of the 32 strokes."""
+    text: Text = "永永永天地玄黄宇宙洪荒日月盈"
+    """A passage that each of them writes once, which shows what lifts and falls look like."""
+
+
+class WiCGSpec(Section):
+    """The settings of the wicg methods."""
 
 
 class WritingTask(Task):
-    """People copy a text with a brush."""
+    """Read calligraphy, or single strokes, and check the stroke order."""
 
-    kind: Literal["writing"]
+    kind: Literal["writing"] = "writing"
     text: Text | None = None
+    """What to copy. Punctuation and spaces are skipped. By default what a folder holds."""
+    text_file: ScenarioPath | None = None
+    """A file that holds the text."""
+    characters: Count | None = None
+    """Take only this many characters from the start of the text."""
+    passage_characters: Annotated[int, Field(ge=1, le=200)] = 20
+    """The most characters in one recording. A longer text is cut into even passages."""
+    strokes: Annotated[Literal["all"] | int | tuple[str, ...], BeforeValidator(_stroke_choice)] = ()
+    """Types of stroke to test singly: `all`, a count of the commonest, or their names."""
+    users: CountOrNames | None = None
+    """How many writers are tested, or their names. By default all in a folder, or else one."""
+    sittings: CountOrNames | None = None
+    """How many sittings each, or their names. By default all in a folder, or else one."""
+    repeats: Count | None = None
+    """Copies of the text and of each stroke in a sitting. By default all in a folder, or else one."""
+    wrong_order: _Share = 0.0
+    """The share of characters that are written in a wrong order."""
+    backwards: _Share = 0.0
+    """The share of characters in which one stroke is drawn from its end to its start."""
+
+    methods: Annotated[Names, Field(min_length=1), AfterValidator(_known_methods)] = (WICG, DEFAULT)
+    """wicg, default, wicg-uncalibrated, or WiCG with another classifier: wicg-neighbours,
+    wicg-svm, wicg-bayes, wicg-tree, wicg-logistic."""
+    training: TrainingSpec = TrainingSpec()
+    calibration_attempts: Annotated[int, Field(ge=0, le=50)] = 8
+    """How often each writer writes 永 at the start of a sitting. WiCG uses as many as it needs."""
+    adapt: bool = False
+    """Whether `default` learns from the training trials too, or is used as it comes."""
+    language: Annotated[LanguageSpec, BeforeValidator(_language_choice)] = LanguageSpec()
+    """`bundled`, `none`, a model's file, or `{text_file: FILE}`."""
+    copybook: bool = False
+    """Whether the order check is told the text. Characters are always read without it."""
+    wicg: WiCGSpec = WiCGSpec()
+    group_by: Names = ()
+    """Fields to score by, besides user and room."""
+    timing: bool = False
+    """Whether the report gives each method's processor time, which differs from run to run."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.text and self.text_file:
+            raise ValueError("give either text or text_file")
+        if self.wrong_order + self.backwards > 1:
+            raise ValueError("wrong_order and backwards are shares, and add up to more than 1")
+        return self
+
+    @property
+    def needs_training(self) -> bool:
+        return self.adapt or self.methods != (DEFAULT,)
+
+    @property
+    def needs_calibration(self) -> bool:
+        return not set(self.methods) <= {DEFAULT, UNCALIBRATED}
 
     def plan(self, seed: int, *, purpose: str = "all") -> Plan:
-        raise NotImplementedError
+        from harness.writing.planning import plan
+
+        return plan(self, seed, purpose)
 
     def select(self, held: Plan, *, purpose: str = "all") -> tuple[Plan, list[str]]:
-        raise NotImplementedError
+        from harness.writing.planning import select
+
+        return select(self, held, purpose)
 
     def evaluate(self, study: Study) -> Results:
-        raise NotImplementedError
+        from harness.writing.experiment import evaluate
+
+        return evaluate(self, study)
 
     def train(self, study: Study, out: Path) -> str:
-        raise NotImplementedError
+        from harness.writing.teaching import train
+
+        return train(self, study, out)
+
+    def overview(self, points: Sequence[tuple[Mapping[str, Any], Results]]) -> list[Plot]:
+        from harness.writing.pictures import across_sweep
+
+        return across_sweep(points)
