@@ -51,10 +51,14 @@ SURFACE = np.dtype(
         ("series", "c8", (2, TERMS)),  # two functions of 2 cos(incidence) - 1
     ]
 )
+RAY = np.dtype(  # `up` is the electric field's direction
+    [("start", "f4", 3), ("way", "f4", 3), ("side", "f4", 3), ("up", "f4", 3), ("length", "f4")]
+)
 PART = np.dtype(
     [
         ("radius", "f4"),
         ("amplitude", "f4"),  # sqrt(rcs / 4π)
+        ("rounding", "f4"),  # the depth of the creeping waves' layer, about radius (ka)^(-2/3)
         ("caps", "f4", 2),  # how much of each end's hemisphere is not inside a neighbour
         ("ends_limb", "i4"),  # the next part is not joined to this one
     ]
@@ -63,6 +67,9 @@ PART = np.dtype(
 # A part counts as a shadow on a path that it deflects by less than the first angle, as a point
 # scatterer beyond the second, and as a blend between them.
 _SHADOW_COS, _SCATTER_COS = np.cos(np.radians([25.0, 65.0])).tolist()
+# Fitted to the exact solution for a cylinder of flesh, with the electric field along and across it.
+# For a large perfect conductor the first is 0.5 - 0.86j.
+_ALONG, _ACROSS = 0.4 - 0.9j, 0.1 + 0.6j
 
 
 @inlined
@@ -231,13 +238,22 @@ def _field_at(fields: np.ndarray, at: tuple[int, int]) -> Vector:
 
 
 @inlined
-def _fresnel(v: Lanes) -> Lanes:
-    """(1 + j)/2 times the integral of exp(-jπt²/2) from 0 to v (Abramowitz and Stegun 7.3.32-3)."""
+def _edge(v: Lanes, shift: Lanes, electric: Lanes) -> Lanes:
+    """(1 + j)/2 times the integral of exp(-jπt²/2) from 0 to a rounded edge at v.
+
+    A round body acts as a flat one that is wider by a complex multiple of `shift`, according to
+    the share of the field that is `electric` along the edge. The imaginary part is taken to first
+    order, and levels off. The integral is Abramowitz and Stegun's 7.3.32 and 7.3.33.
+    """
+    v += shift * (_ACROSS.real + (_ALONG - _ACROSS).real * electric)
+    creep = shift * (_ACROSS.imag + (_ALONG - _ACROSS).imag * electric)
     x = magnitude(v)
     f = (1.0 + 0.926 * x) / (2.0 + x * (1.792 + x * 3.104))
     g = 1.0 / (2.0 + x * (4.142 + x * (3.492 + x * 6.670)))
     half = signed(0.5, v)
-    return half - (half * (g + f) + half * (g - f) * 1j) * delayed(0.25 * x * x)
+    creep = 0.5 * creep / (1.0 + np.pi * x * magnitude(creep))
+    wave = half * (g + f) + creep + (half * (g - f) - creep) * 1j
+    return half - wave * delayed(0.25 * x * x)
 
 
 @njit(**KERNEL)
@@ -281,9 +297,14 @@ def _shadow(
                 along, aside = (ax * dx + ay * dy) * inverse, (ax * dy - ay * dx) * inverse
                 side_on = seen / sqrt(seen2 + dz * dz + 1e-10)
                 wide, cap = radius * (0.886 + 0.114 * side_on), radius * (0.886 - 0.101 * side_on)
-                low, high = along - cap * part.caps[0], along + seen + cap * part.caps[1]
-                strip = _fresnel(scale * (aside + wide)) - _fresnel(scale * (aside - wide))
-                hidden += blend * strip * (_fresnel(scale * high) - _fresnel(scale * low))
+                behind, ahead = cap * part.caps[0] - along, along + seen + cap * part.caps[1]
+                shift = scale * part.rounding
+                upright = 0.5 + 0.5 * (dy * dy - dx * dx) / (seen2 + dz * dz + 1e-10)
+                across = _edge(scale * (wide + aside), shift, upright)
+                across += _edge(scale * (wide - aside), shift, upright)
+                lengthwise = _edge(scale * behind, shift * part.caps[0], 1.0 - upright)
+                lengthwise += _edge(scale * ahead, shift * part.caps[1], 1.0 - upright)
+                hidden += blend * across * lengthwise
 
                 x, y, z1 = ax + 0.5 * dx, ay + 0.5 * dy, az + 0.5 * dz
                 z2, off2 = span - z1, x * x + y * y
@@ -294,11 +315,6 @@ def _shadow(
                 gain, hidden = gain * (1.0 - hidden), lanes(0j)
         keep(shade, (index, 0), gain)
         keep(shade, (index, 1), forward)
-
-
-RAY = np.dtype(
-    [("start", "f4", 3), ("way", "f4", 3), ("side", "f4", 3), ("up", "f4", 3), ("length", "f4")]
-)
 
 
 @njit(cache=True, nogil=True, **KERNEL)

@@ -94,7 +94,7 @@ def receive(
         gain_db = card.gain_jitter_db * size * np.cos(2 * np.pi * draws[frame, _GAIN_ANGLE])
         gain = np.exp(gain_db * (np.log(10) / 20))
         signal_mw = kept_mw / (chains * streams)
-        noise_mw = card.noise**2 * signal_mw + card.thermal_mw
+        noise_mw = 2 * card.noise**2 * signal_mw + card.thermal_mw
         scale = card.rms / np.sqrt(signal_mw + noise_mw)
         agc_db = min(max(np.rint(-2 - 10 * np.log10(kept_mw) - gain_db), 14), 63)
         record = header[frame]

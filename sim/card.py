@@ -12,7 +12,8 @@ class Card:
     """The receiver's artefacts; 0 or False switches one off. Records are always 8-bit integers.
 
     Attributes:
-        noise: complex Gaussian, as a share of the record's rms amplitude.
+        noise: complex Gaussian. This is the deviation of each real and imaginary part, and so of an
+            amplitude, as a share of the record's rms amplitude.
         thermal_noise: a further -96 dBm, which matters on links below about -60 dBm.
         random_phase: a new phase for each packet, shared by the ports.
         delay: 140-250 ns, drawn once for each recording.

@@ -92,7 +92,7 @@ class Link:
         """`wisign`, `wicg`, `wicg-los` or `across`, with any argument of `on_desk` changed.
 
         >>> Link.preset("wisign", distance_m=2, rx_antennas=1).setup.rx_m
-        ((-1.0, 0.05, 0.15),)
+        ((-1.0, 0.15, 0.15),)
         """
         if name not in LINKS:
             raise InputError(f"no link is called {name!r}: choose from {', '.join(LINKS)}")

@@ -291,7 +291,7 @@ def _tail(room: Room, tx: Antennas, rx: Antennas, carrier_hz: float) -> _Found:
     vectors = generator.standard_normal((2, 2, _TAIL_RAYS, 3))
     way, polarisation = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
     strata, turns = generator.random((2, _TAIL_RAYS))
-    late_s = -decay_s * np.log1p(-(np.arange(_TAIL_RAYS) + strata) / _TAIL_RAYS)
+    late_s = -decay_s * np.log1p(-(np.arange(_TAIL_RAYS) + 0.25 + strata / 2) / _TAIL_RAYS)
 
     def coupling(device: Antennas) -> Complex:
         phase = 2 * np.pi * carrier_hz / LIGHT_M_PER_S * np.einsum("ai,eri->aer", device.at_m, way)

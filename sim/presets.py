@@ -50,7 +50,7 @@ LINKS: dict[str, dict[str, Any]] = {
         "carrier_hz": 2.437e9,
         "rx_antennas": 2,
         "distance_m": 0.2,
-        "offset_m": 0.05,
+        "offset_m": 0.15,
         "height_m": 0.15,
     },
     "wicg": _WICG,

@@ -83,9 +83,10 @@ class Propagation:
         self.farthest_m = float(np.linalg.norm(images, axis=-1).max())
 
         is_wall = [name in FACES for name in names]
-        self.rays, self.rays_of_path = _rays(
-            images[: len(link.tx)], images[len(link.tx) :], is_wall
-        )
+        axes = np.array([link.tx.axis, link.rx.axis])
+        between = axes[0] + np.copysign(1, axes[0] @ axes[1]) * axes[1]
+        senders, receivers = np.split(images, [len(link.tx)])
+        self.rays, self.rays_of_path = _rays(senders, receivers, between, is_wall)
         spectra = scene.paths.spectra(link.offsets_hz)
         shadowed = spectra[:, :, [scene.paths.via.index(name) for name in names]]
         self._static = np.concatenate([shadowed, spectra.sum(axis=2, keepdims=True)], axis=2)
@@ -105,7 +106,8 @@ class MovingChannel:
     """The channel of one motion in one scene."""
 
     def __init__(self, scene: Scene, motion: Motion) -> None:
-        self._parts = _parts(motion)
+        self._wavelength_m = LIGHT_M_PER_S / scene.link.carrier_hz
+        self._parts = _parts(motion, self._wavelength_m)
         ends = np.ascontiguousarray(motion.ends_m, np.float32)
         self._ends = ends.reshape(len(ends), -1)
         reach_m = 0.0
@@ -119,7 +121,6 @@ class MovingChannel:
         self._tables = tables = scene.propagation
         nodes_hz, self._spectra = tables.spectra(2 * int(tables.farthest_m + max(reach_m, 1) + 1))
         carrier_hz, step_hz = scene.link.carrier_hz, nodes_hz[1] - nodes_hz[0]
-        self._wavelength_m = LIGHT_M_PER_S / carrier_hz
         self._nodes = (carrier_hz + nodes_hz[0]) / LIGHT_M_PER_S, step_hz / LIGHT_M_PER_S
         receivers, senders, terms = self._spectra.shape[:3]
         self._scratch = (
@@ -150,8 +151,8 @@ class MovingChannel:
         return out
 
 
-def _parts(motion: Motion) -> np.ndarray:
-    """The kernel's table. A part and the next are one limb if they share an end and are as thick."""
+def _parts(motion: Motion, wavelength_m: float) -> np.ndarray:
+    """The kernel's table. Consecutive parts are one limb if they share an end and are as thick."""
     shape, radius, rcs = np.shape(motion.ends_m), np.ravel(motion.radius_m), np.ravel(motion.rcs_m2)
     if shape[2:] != (2, 3) or not shape[0] or not shape[1] == len(radius) == len(rcs):
         raise InputError(
@@ -162,6 +163,7 @@ def _parts(motion: Motion) -> np.ndarray:
         raise InputError("a motion's rate must be positive, and its sizes not negative")
     parts = np.empty(len(radius), _field.PART)
     parts["radius"], parts["amplitude"] = radius, np.sqrt(rcs / (4 * np.pi))
+    parts["rounding"] = radius / np.cbrt(1 + (2 * np.pi / wavelength_m * radius) ** 2)
     pose, area = motion.ends_m[0], radius**2 + 1e-12
     meet = abs(pose[:-1, :, None] - pose[1:, None]).max(axis=-1, initial=0) < 1e-5
     ratio = area[1:] / area[:-1]
@@ -174,7 +176,9 @@ def _parts(motion: Motion) -> np.ndarray:
     return parts
 
 
-def _rays(tx: Real, rx: Real, is_wall: list[bool]) -> tuple[np.ndarray, NDArray[np.int32]]:
+def _rays(
+    tx: Real, rx: Real, axis: Real, is_wall: list[bool]
+) -> tuple[np.ndarray, NDArray[np.int32]]:
     """The straight rays to shadow, and the one or two of each (rx, tx, route).
 
     `tx` and `rx` are images (antenna, route, 3). A reflected path is one ray from each end to the
@@ -196,8 +200,8 @@ def _rays(tx: Real, rx: Real, is_wall: list[bool]) -> tuple[np.ndarray, NDArray[
     rays = np.empty(len(ends), _field.RAY)
     length = np.linalg.norm(stop - start, axis=1) + 1e-12
     way = (stop - start) / length[:, None]
-    azimuth = np.arctan2(way[:, 1], way[:, 0])
-    side = np.stack([-np.sin(azimuth), np.cos(azimuth), 0 * azimuth], axis=1)
+    side = np.cross(axis + np.array([1e-6, 2e-7, 0]), way)  # Off the axis, should a ray be on it.
+    side /= np.linalg.norm(side, axis=1, keepdims=True) + 1e-30
     rays["start"], rays["way"], rays["length"] = start, way, length
     rays["side"], rays["up"] = side, np.cross(way, side)
     return rays, of_path

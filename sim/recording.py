@@ -99,7 +99,7 @@ class _Recorder:
             card.quarter_turns and link.carrier_hz < 3e9,
             port_turns if card.port_offsets else (0, 0, 0),
             card.gain_jitter_db,
-            25 + 12 * rms,
+            25 + 15 * rms,
             changes,
             min(card.chains, len(link.rx)),
             (0, 1, 2),

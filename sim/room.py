@@ -138,7 +138,7 @@ class Room:
 
     @classmethod
     def preset(cls, name: str, seed: int = 0, **changes: Any) -> Room:
-        """`meeting`, `office`, `hall` or `lab`, with any of the arguments of `furnished` changed."""
+        """`meeting`, `office`, `hall` or `lab`, with any argument of `furnished` changed."""
         if name not in ROOMS:
             raise InputError(f"no room is called {name!r}: choose from {', '.join(ROOMS)}")
         return cls.furnished(**{**ROOMS[name], **changes}, seed=seed)

@@ -105,7 +105,7 @@ class Packets:
             while clock.now < changes_s:
                 with self._medium.request() as turn:
                     yield turn
-                    pace_s = slot_s * chance.uniform(0.7, 1.3)
+                    pace_s = slot_s / chance.uniform(0.7, 1.3)
                     yield self._send(pace_s, _BURST_S * chance.uniform(0.3, 1.7))
 
     def _rival(self) -> _Process:

@@ -169,7 +169,7 @@ class CardSpec(Section):
 
     preset: str | None = None
     noise: Share = 0.03
-    """Noise as a share of the record's rms amplitude."""
+    """Deviation of an amplitude, as a share of the record's rms amplitude."""
     thermal_noise: bool = True
     """More noise on weak links."""
     random_phase: bool = True
