@@ -11,6 +11,7 @@ HEADER_BYTES = 20
 PREFIX_BYTES = 3 + HEADER_BYTES  # size, code and header
 SMALLEST_RECORD_BYTES = PREFIX_BYTES + 72
 _SENDER_AT = 13  # size, code, frame control, duration and the receiver's address come first
+_LARGEST_FRAME_BYTES = 8192  # that 802.11n allows; larger ones are read, but vouch for nothing
 _WHOLE, _DAMAGED, _UNFINISHED = 0, 1, 2
 
 
@@ -92,6 +93,7 @@ def _judge(data: np.ndarray, at: int, final: bool) -> int:
     end, code = at + _record_bytes(data, at), _byte(data, at + 2)
     is_settled = end + (0 if final else PREFIX_BYTES) <= len(data)
     next_code = _byte(data, end + 2) if end + 3 <= len(data) else -1
+    frame_follows = next_code == FRAME_CODE and _record_bytes(data, end) <= _LARGEST_FRAME_BYTES
     if end < at + 3 or (code == CSI_CODE and end < at + SMALLEST_RECORD_BYTES):
         return _DAMAGED
     if code == CSI_CODE and at + PREFIX_BYTES <= len(data) and not _starts_csi(data, at):
@@ -101,14 +103,14 @@ def _judge(data: np.ndarray, at: int, final: bool) -> int:
             return _UNFINISHED
         if _starts_csi(data, end):
             return _WHOLE
-        if code == FRAME_CODE and (next_code == FRAME_CODE or end == len(data)):
+        if code == FRAME_CODE and (frame_follows or end == len(data)):
             return _WHOLE
     if _find_csi(data, at + 1, end) < end:
         return _DAMAGED
     if not is_settled:
         return _UNFINISHED
     # Damage that begins inside a CSI record leaves nonsense where the next one should start.
-    is_suspect = code == CSI_CODE and next_code not in (-1, FRAME_CODE)
+    is_suspect = code == CSI_CODE and next_code >= 0 and not frame_follows
     is_suspect &= next_code != CSI_CODE or end + PREFIX_BYTES <= len(data)
     return _DAMAGED if is_suspect and not _payload_is_intact(data, at, end) else _WHOLE
 

@@ -118,7 +118,7 @@ _POWER_SPLIT = np.array([1, 1, 2, 10**0.45])  # by stream count
 def _rescaled(
     header: np.ndarray, csi: NDArray[np.complex64], unit_mw: np.ndarray, floor: np.ndarray
 ) -> NDArray[np.complex64]:
-    """c / sqrt(unit_mw / s + floor), where one squared unit of c stands for s mW. No RSSI gives 0."""
+    """c / sqrt(unit_mw / s + floor), where a squared unit of c is s mW. No RSSI gives 0."""
     from csi import _codec
 
     with np.errstate(divide="ignore"):

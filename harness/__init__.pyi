@@ -1,3 +1,5 @@
+from .dataset import TrialDataset as TrialDataset
+from .dataset import collate as collate
 from .running import Run as Run
 from .running import run as run
 from .running import simulate as simulate

@@ -49,7 +49,9 @@ def trials(scenario: AnyScenario) -> Iterator[Trial]:
 
 def open_data(scenario: AnyScenario) -> Data:
     """A scenario's source and plan."""
-    return _open(_loaded(scenario).points[0].settings)["recordings"][0]
+    scenario = _loaded(scenario)
+    with scenario.blamed():
+        return _open(scenario.points[0].settings)["recordings"][0]
 
 
 def run(
@@ -77,11 +79,12 @@ def run(
     job = digest("run", text, list(recognizers), reader)
     inputs = _inputs(scenario)
     # Opening every source first finds a fault in the last point before the first has run.
-    sources = [digest(_open(point.settings, reader)) for point in scenario.points]
+    with scenario.blamed():
+        sources = [digest(_open(point.settings, reader)) for point in scenario.points]
     everything = digest(inputs, sources, [plugins.find(name) for name in recognizers])
     folder = next_free(Path("runs", scenario.name), job) if out is None else Path(out)
 
-    with claim(folder, job) as output:
+    with scenario.blamed(), claim(folder, job) as output:
         if output.finished_from == everything and (folder / "report.html").exists():
             return Run(folder)
         if output.finished_from:
@@ -116,7 +119,7 @@ def simulate(
         raise InputError(f"{scenario.document.place(('source',))}: simulate needs source.kind: sim")
     inputs, count = _inputs(scenario), 0
     job = digest("simulate", scenario.as_yaml(), inputs)
-    with claim(out, job) as output, Workers(jobs, scheduler) as workers:
+    with scenario.blamed(), claim(out, job) as output, Workers(jobs, scheduler) as workers:
         for point in scenario.points:
             workers.title = point.title
             data, _ = _open(point.settings)["recordings"]
@@ -153,6 +156,7 @@ def train(
     settings, inputs = scenario.points[0].settings, _inputs(scenario)
     scratch = out.with_name(f".{out.name}.training")
     with (
+        scenario.blamed(),
         claim(scratch, "train") as output,
         Workers(jobs, scheduler, Checkpoints(output.work, inputs)) as workers,
     ):

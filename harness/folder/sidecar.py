@@ -55,7 +55,7 @@ class Sidecar:
 
 
 def sidecar_path(recording: Path) -> Path:
-    return recording.with_name(f"{recording.name}.json")
+    return Path(f"{recording}.json")
 
 
 def write_sidecar(recording: Path, sidecar: Sidecar) -> None:

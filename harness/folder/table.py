@@ -36,7 +36,7 @@ def read_table(path: Path) -> list[Row]:
     """The rows under the header. Every cell stays text; columns left blank are dropped."""
     lines = io.StringIO(read_text(path, LIMIT_BYTES)).readlines()
     above, separator, columns = _find_header(path, lines)
-    reader = csv.reader(lines[above + 1 :], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines[above + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], above + 2
     try:
         for typed in reader:

@@ -17,8 +17,8 @@ def write_run(folder: Path, scenario: Scenario, text: str, outcomes: Sequence[Ou
 
     keys = list(outcomes[0].keys)
     answers = [{**row, **o.keys} for o in outcomes for row in o.results.predictions]
-    named = dict.fromkeys([*keys, "trial", "user", *(column for row in answers for column in row)])
-    columns = [column for column in named if column not in _ANSWER]
+    others = {column for row in answers for column in row} - {*keys, "trial", "user", *_ANSWER}
+    columns = [*keys, "trial", "user", *sorted(others)]
     scores = [{**o.keys, **_cells(s), "data": o.origin} for o in outcomes for s in o.results.scores]
     problems = [
         {**o.keys, "trial": trial, "problem": problem}

@@ -18,6 +18,7 @@ from harness.results import Outcome, Plot
 from harness.scenario.loading import Scenario
 
 POINTS_WITH_PLOTS = 12
+_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # A label may hold control characters.
 
 
 def render(scenario: Scenario, text: str, outcomes: Sequence[Outcome], plots: Path) -> str:
@@ -34,8 +35,9 @@ def render(scenario: Scenario, text: str, outcomes: Sequence[Outcome], plots: Pa
             plot.draw(figure.add_subplot())
             figure.supxlabel(provenance, x=0.99, ha="right", size="x-small", color="0.4")
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        replace_file(plots / f"{slug(f'{count:02} {plot.title}')}.svg", svg.getvalue())
-        data = base64.b64encode(svg.getvalue()).decode()
+        image = svg.getvalue().translate(None, _NOT_XML)
+        replace_file(plots / f"{slug(f'{count:02} {plot.title}')}.svg", image)
+        data = base64.b64encode(image).decode()
         return {"title": plot.title, "caption": plot.caption, "data": data}
 
     provenance = "; ".join(dict.fromkeys(outcome.provenance for outcome in outcomes))

@@ -17,6 +17,10 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 
+class Changes(dict[str, Any]):
+    """Keys set by `--set` or a sweep in a block that the file leaves at its default."""
+
+
 class Section(BaseModel):
     """A block of a scenario. Attribute docstrings become the JSON Schema's descriptions."""
 
@@ -31,11 +35,13 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_known_keys(cls, given: Any) -> Any:
-        names = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, Mapping) else ():
+        names = list(cls.model_fields)
+        for key, value in given.items() if isinstance(given, Mapping) else ():
             if key not in names:
                 context = {"key": key, "advice": nearest(key, names)}
                 raise PydanticCustomError("unknown_key", "unknown key; {advice}", context)
+            if isinstance(value, Changes) and isinstance(cls.model_fields[key].default, str):
+                given = {**given, key: {"preset": cls.model_fields[key].default, **value}}
         return given
 
 
@@ -94,4 +100,5 @@ def presets(named: Mapping[str, Mapping[str, Any]]) -> BeforeValidator:
             raise ValueError(f"no preset is called {name!r}: {nearest(name, named)}")
         return {**named[name], **given}
 
+    expand.names = tuple(named)  # type: ignore[attr-defined]  # for the JSON Schema
     return BeforeValidator(expand)

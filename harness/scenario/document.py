@@ -11,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from csi.errors import InputError
+from harness.scenario.base import Changes
 
 LIMIT_BYTES = 1_000_000
 MOST_VALUES = 100_000  # with every alias spelt out
@@ -64,7 +65,7 @@ class Document:
             key += (step,)
             old = block[step] if isinstance(block, list) else block.get(step)
             if depth < len(steps):
-                inner = {"preset": old} if isinstance(old, str) else {} if old is None else old
+                inner = {"preset": old} if isinstance(old, str) else old or Changes()
                 block[step] = block = copy.copy(inner)
                 continue
             if step == "kind" and old not in (None, new.value):

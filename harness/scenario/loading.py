@@ -4,7 +4,9 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -63,9 +65,20 @@ class Scenario:
     def train(self) -> Train | None:
         return self.points[0].settings.train
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give its file and line to an error that begins with one of the scenario's keys."""
+        try:
+            yield
+        except InputError as error:
+            if found := re.match(r"((?:source|task|train)(?:\.\w+)*): ", str(error)):
+                place = self.document.place(tuple(found[1].split(".")))
+                raise InputError(f"{place}: {error}") from error
+            raise
+
     def as_yaml(self) -> str:
         """The scenario with every default filled in, to be run again from any folder."""
-        filled = self.points[0].settings.model_dump(mode="json", by_alias=True)
+        filled = self.points[0].settings.model_dump(mode="json")
         filled |= {"version": version("csi-harness"), "sweep": {}}
         whole = Document(filled, {(): self.name})
         sweep = self.document.value.get("sweep") or {}

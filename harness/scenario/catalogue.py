@@ -1,0 +1,60 @@
+"""What a scenario may name: for `harness list`, and as a JSON Schema for editors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+import sim
+from harness import plugins
+from harness.scenario.bundled import bundled_scenarios
+from harness.scenario.schema import Settings
+from harness.signs import task as signs
+from harness.writing import task as writing
+from sim.presets import LINKS, ROOMS
+
+
+def scenario_titles() -> dict[str, str]:
+    """The comment with which each bundled scenario opens, by name."""
+    return {
+        name: path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+        for name, path in bundled_scenarios().items()
+    }
+
+
+def choices() -> dict[str, Iterable[str]]:
+    """The names that each key accepts."""
+    return {
+        "source.room": ROOMS,
+        "source.room.walls": sim.MATERIALS,
+        "source.link": LINKS,
+        "source.traffic": ("ftp", "ping", "{rate_hz: N}"),
+        "task.labels (signs)": sim.built_in_signs(),
+        "task.methods (signs)": [*signs.METHODS, *plugins.installed()],
+        "task.methods (writing)": writing.METHODS,
+    }
+
+
+class _WithShorthands(GenerateJsonSchema):
+    """A value that is reshaped before it is checked may also be typed as one name or number."""
+
+    def function_before_schema(
+        self, schema: core_schema.BeforeValidatorFunctionSchema
+    ) -> JsonSchemaValue:
+        inner = super().function_before_schema(schema)
+        if "ref" in schema or schema["schema"]["type"] in ("model", "model-fields"):
+            return inner
+        function = schema["function"]["function"]
+        names = getattr(function, "names", None)
+        short = {"enum": list(names)} if names else {"type": ["string", "number", "boolean"]}
+        return {"anyOf": [inner, short]}
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a scenario file."""
+    schema = Settings.model_json_schema(schema_generator=_WithShorthands)
+    for block in schema["$defs"].values():
+        if "preset" in block.get("properties", ()):
+            block.pop("required", None)  # The preset supplies them.
+    return {"$schema": _WithShorthands.schema_dialect, **schema, "title": "csi-harness scenario"}
