@@ -150,3 +150,25 @@ def train_language(
         )
     say(f"{report.characters:,} characters; perplexity {report.perplexity:.0f} on held-out text")
     say(f"Model: {out}", "bold")
+
+
+@app.command()
+def train_reader(
+    out: NewModel,
+    recordings: Annotated[
+        int, typer.Option(min=1, help="Simulated recordings, of about a minute each.")
+    ] = 8000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches to train on.")] = 14000,
+    bfloat16: Annotated[
+        bool, typer.Option("--bfloat16", help="Much faster with AVX-512 BF16, slower without.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Train the calligraphy reader from nothing, as the bundled one was. It can resume."""
+    from harness.console import say
+    from harness.writing.pretrain import pretrain
+    from recognizer.writing.reader.training import Lesson
+
+    pretrain(out, recordings, Lesson(steps, bfloat16=bfloat16, seed=seed), jobs)
+    say(f"Model: {out}", "bold")

@@ -1,0 +1,237 @@
+"""Compiled searches behind `matching`. Costs are in nats, and lower is better."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from recognizer.writing.reader.shapes import POINTS
+
+_BEAM = 8
+_NEVER = np.float32(1e6)
+_TYPES = 32
+FORWARDS, BACKWARDS, MERGED = range(3)  # MERGED: one piece covers a stroke and the next.
+
+
+class Costs(NamedTuple):
+    """How unlikely each kind of misfit is. Tolerances are in sides of the square."""
+
+    place_tolerance: float = 0.07
+    place: float = 3.0
+    shape_tolerance: float = 0.03
+    shape_tolerance_per_size: float = 0.15
+    shape: float = 2.0
+    kind: float = 0.6
+    worst_kind: float = 9.0
+    doubt: float = 1.0
+    extra: float = 4.0
+    missing: float = 7.0
+    merged: float = 7.0
+    backwards: float = 4.0
+    out_of_turn: float = 5.0
+    leap: float = 1.0
+    stiffness: float = 1.0
+
+
+@njit(cache=True, fastmath=True)
+def rough_costs(seen, kinds, shapes, types, first_stroke, fewest, most):
+    """For every character, how far its strokes and the seen ones are from their nearest partners.
+
+    It ignores order and direction, and lets strokes share a partner.
+    """
+    count = len(seen)
+    lanes = (count + 15) // 16 * 16  # Whole vectors, padded with strokes that nothing is near.
+    x, y = np.full(lanes, 9, np.float32), np.zeros(lanes, np.float32)
+    dx, dy = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32)
+    by_type = np.zeros((_TYPES, lanes), np.float32)
+    for i in range(count):
+        x[i], y[i] = seen[i, :, 0].mean(), seen[i, :, 1].mean()
+        dx[i], dy[i] = seen[i, -1] - seen[i, 0]
+        by_type[:, i] = 0.4 * np.minimum(np.minimum(kinds[i, :_TYPES], kinds[i, _TYPES:] + 2), 6)
+    out = np.full(len(first_stroke) - 1, _NEVER)
+    nearest = np.empty(lanes, np.float32)
+    worst, per_place, per_chord = np.float32(6), np.float32(50), np.float32(20)
+    for char in range(len(out)):
+        strokes = first_stroke[char + 1] - first_stroke[char]
+        if not fewest <= strokes <= most:
+            continue
+        nearest[:] = worst
+        total = np.float32(3 * abs(strokes - count))
+        for j in range(first_stroke[char], first_stroke[char + 1]):
+            line, kind, best = shapes[j], by_type[types[j]], worst
+            u = (line[0, 0] + line[2, 0] + line[4, 0]) / np.float32(3)
+            v = (line[0, 1] + line[2, 1] + line[4, 1]) / np.float32(3)
+            du, dv = line[4, 0] - line[0, 0], line[4, 1] - line[0, 1]
+            for i in range(lanes):
+                chords = dx[i] * dx[i] + dy[i] * dy[i] + du * du + dv * dv
+                chords -= np.float32(2) * abs(dx[i] * du + dy[i] * dv)
+                apart = (x[i] - u) * (x[i] - u) + (y[i] - v) * (y[i] - v)
+                cost = per_place * apart + per_chord * chords + kind[i]
+                nearest[i] = min(nearest[i], cost)
+                best = min(best, cost)
+            total += best
+        out[char] = total + nearest[:count].sum()
+    return out
+
+
+@njit(cache=True, fastmath=True)
+def _variants(shapes):
+    """(stroke, 3, POINTS, 2): each stroke forwards, backwards, and run into the next."""
+    out = np.empty((len(shapes), 3, POINTS, 2), np.float32)
+    arc = np.zeros(2 * POINTS, np.float32)
+    for j in range(len(shapes)):
+        out[j, FORWARDS], out[j, BACKWARDS], out[j, MERGED] = shapes[j], shapes[j, ::-1], shapes[j]
+        if j + 1 == len(shapes):
+            break
+        both = shapes[j : j + 2].reshape(-1, 2)
+        for p in range(1, len(both)):
+            arc[p] = arc[p - 1] + np.hypot(both[p, 0] - both[p - 1, 0], both[p, 1] - both[p - 1, 1])
+        p = 1
+        for q in range(POINTS):
+            wanted = arc[-1] * q / (POINTS - 1)
+            while p < len(both) - 1 and arc[p] < wanted:
+                p += 1
+            share = (wanted - arc[p - 1]) / max(arc[p] - arc[p - 1], 1e-6)
+            for axis in range(2):
+                out[j, MERGED, q, axis] = (1 - share) * both[p - 1, axis] + share * both[p, axis]
+    return out
+
+
+@njit(cache=True, fastmath=True)
+def _pair_costs(seen, kinds, variants, types, costs):
+    """(piece, stroke, 3): the cost of each piece being each variant of each stroke."""
+    out = np.empty((len(seen), len(variants), 3), np.float32)
+    for j in range(len(variants)):
+        for way in range(3):
+            line = variants[j, way]
+            size = np.float32(line[:, 0].var() + line[:, 1].var())
+            slack = costs.shape_tolerance**2 + costs.shape_tolerance_per_size**2 * size
+            for i in range(len(seen)):
+                x = y = square = np.float32(0)
+                for p in range(POINTS):
+                    dx, dy = seen[i, p, 0] - line[p, 0], seen[i, p, 1] - line[p, 1]
+                    x, y, square = x + dx, y + dy, square + dx * dx + dy * dy
+                apart = (x * x + y * y) / POINTS**2
+                unlike = max(square / POINTS - apart, 0)
+                cost = costs.place * np.log(np.float32(1 + apart / costs.place_tolerance**2))
+                cost += costs.shape * np.log(np.float32(1 + unlike / slack))
+                if way == MERGED:
+                    out[i, j, way] = cost + costs.merged
+                else:
+                    kind = min(kinds[i, types[j] + way * _TYPES], costs.worst_kind)
+                    out[i, j, way] = cost + costs.kind * kind + way * costs.backwards
+    return out
+
+
+@njit(cache=True, fastmath=True)
+def _keep(cost, state, node, total, used, last, source, slot, piece, stroke, way):
+    """Put a path among a node's best, unless a better one has used the same strokes."""
+    place = 0
+    for k in range(_BEAM):
+        if state[node, k, 0] == used and state[node, k, 1] == last:
+            place = k
+            break
+        if cost[node, k] > cost[node, place]:
+            place = k
+    if total < cost[node, place]:
+        cost[node, place] = total
+        for field, value in enumerate((used, last, source, slot, piece, stroke, way)):
+            state[node, place, field] = value
+
+
+@njit(cache=True, fastmath=True)
+def _best_path(atoms, doubt, skip, pairs, costs, in_order):
+    """The cheapest way to spend the atoms, in time order, on distinct strokes.
+
+    Returns its cost, and a row (piece, stroke, way) for each piece that it uses.
+    """
+    nodes, strokes = len(skip) + 1, pairs.shape[1]
+    cost = np.full((nodes, _BEAM), _NEVER)
+    state = np.full((nodes, _BEAM, 7), -1)
+    cost[0, 0], state[0, 0, 0] = 0, 0
+    first = 0
+    for node in range(nodes - 1):
+        after = first
+        while after < len(atoms) and atoms[after, 0] == node:
+            after += 1
+        for slot in range(_BEAM):
+            so_far, used, last = cost[node, slot], state[node, slot, 0], state[node, slot, 1]
+            if so_far >= _NEVER:
+                continue
+            total = so_far + skip[node] * (costs.doubt + costs.extra / 7)
+            _keep(cost, state, node + 1, total, used, last, node, slot, -1, -1, -1)
+            for piece in range(first, after):
+                end, turn = atoms[piece, 1], 0.0
+                bar = cost[end].max()
+                for j in range(last + 1 if in_order else 0, strokes):
+                    if used >> j & 1:
+                        continue
+                    base = so_far + costs.doubt * doubt[piece]
+                    base += costs.out_of_turn if j < last else turn
+                    turn = costs.leap if j > last else 0.0
+                    for way in range(3):
+                        total, to = base + pairs[piece, j, way], j + (way == MERGED)
+                        if total >= bar or to == strokes or used >> to & 1:
+                            continue
+                        if not (in_order and way == BACKWARDS):
+                            now = used | 1 << j | 1 << to
+                            _keep(cost, state, end, total, now, to, node, slot, piece, j, way)
+        first = after
+    for slot in range(_BEAM):
+        for j in range(strokes):
+            cost[-1, slot] += costs.missing * (1 - (state[-1, slot, 0] >> j & 1))
+    node, slot, count = nodes - 1, cost[-1].argmin(), 0
+    path = np.empty((nodes, 3), np.int64)
+    while node:
+        if state[node, slot, 4] >= 0:
+            path[count] = state[node, slot, 4:]
+            count += 1
+        node, slot = state[node, slot, 2], state[node, slot, 3]
+    return cost[-1].min(), path[:count][::-1].copy()
+
+
+@njit(cache=True)
+def _fitted_map(seen, variants, path, stiffness):
+    """The affine map (3, 2) that lays the seen strokes on their partners, held near no change."""
+    gram, target = np.diag(np.array([stiffness, stiffness, 0.1])), np.zeros((3, 2))
+    target[0, 0] = target[1, 1] = stiffness
+    for piece, stroke, way in path:
+        for p in range(POINTS):
+            point = (seen[piece, p, 0], seen[piece, p, 1], np.float32(1))
+            for a in range(3):
+                for b in range(3):
+                    gram[a, b] += point[a] * point[b]
+                for b in range(2):
+                    target[a, b] += point[a] * variants[stroke, way, p, b]
+    for a in range(3):  # Gauss-Jordan: the matrix is positive definite.
+        target[a] /= gram[a, a]
+        gram[a] /= gram[a, a]
+        for b in range(3):
+            if b != a:
+                target[b] -= gram[b, a] * target[a]
+                gram[b] -= gram[b, a] * gram[a]
+    return target.astype(np.float32)
+
+
+@njit(cache=True, fastmath=True)
+def align(seen, kinds, atoms, doubt, skip, shapes, types, costs, give_up):
+    """Match pieces to one character, straighten them to fit it, and match them again.
+
+    Returns the cost and path in any order, and the same in the standard order. A character whose
+    first cost is above `give_up` gets no second look.
+    """
+    variants = _variants(shapes)
+    pairs = _pair_costs(seen, kinds, variants, types, costs)
+    cost, path = _best_path(atoms, doubt, skip, pairs, costs, False)
+    if cost > give_up:
+        return cost, path, _NEVER, path
+    warp = _fitted_map(seen, variants, path, costs.stiffness)
+    moved = seen[:, :, :1] * warp[0] + seen[:, :, 1:] * warp[1] + warp[2]
+    pairs = _pair_costs(moved, kinds, variants, types, costs)
+    strain = (warp[0, 0] - 1) ** 2 + (warp[1, 1] - 1) ** 2 + warp[0, 1] ** 2 + warp[1, 0] ** 2
+    strain *= costs.stiffness * costs.place / (POINTS * costs.place_tolerance**2) / 2
+    cost, path = _best_path(atoms, doubt, skip, pairs, costs, False)
+    standard, standard_path = _best_path(atoms, doubt, skip, pairs, costs, True)
+    if standard <= cost:
+        cost, path = standard, standard_path
+    return np.float32(cost + strain), path, np.float32(standard + strain), standard_path

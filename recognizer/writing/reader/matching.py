@@ -1,0 +1,105 @@
+"""Which characters could these pieces be, and in what order were their strokes written?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recognizer.writing.lexicon import lexicon
+from recognizer.writing.reader import _search
+from recognizer.writing.reader._search import BACKWARDS, Costs
+from recognizer.writing.reader.shapes import frames_of, templates
+from recognizer.writing.reader.trace import RATE_HZ, Pieces
+from recognizer.writing.reading import Stroke
+
+COSTS = Costs()
+_ILLEGIBLE = 12.0  # Nats a stroke.
+_HOPELESS = 30.0  # Nats behind the best, beyond which no context can rescue a character.
+_SURE_OF_MISTAKE = 1.0  # Nats by which a wrong order must beat the right one, its rarity counted.
+
+
+@dataclass(frozen=True)
+class Match:
+    """One character laid on the pieces.
+
+    Attributes:
+        cost: minus the log-likelihood, up to a constant that all characters share.
+        path: a row (piece, stroke of the character, way) for each stroke, as written.
+        mistake: the log-odds that the order or a direction is wrong.
+    """
+
+    char: str
+    cost: float
+    path: NDArray[np.int64]
+    mistake: float
+
+    @property
+    def written_order(self) -> tuple[int, ...]:
+        return tuple(self.path[:, 1].tolist())
+
+    @property
+    def backwards(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self.path[:, 2] == BACKWARDS).tolist())
+
+    @property
+    def first_wrong(self) -> int | None:
+        """The first stroke that came too early or went backwards. A missed one is no fault."""
+        order = self.path[:, 1]
+        wrong = np.flatnonzero((order != np.sort(order)) | (self.path[:, 2] == BACKWARDS))
+        return int(wrong[0]) if len(wrong) else None
+
+    @property
+    def order_ok(self) -> bool | None:
+        words = lexicon()
+        return None if words.suspect[words.rows[self.char]] else self.first_wrong is None
+
+
+def matches(pieces: Pieces, expected: Iterable[str] = (), shortlist: int = 40) -> list[Match]:
+    """The characters that fit, best first. Those `expected` are tried whatever they look like."""
+    words, shapes = lexicon(), templates().shapes
+    centre, scale = frames_of(pieces.shapes[pieces.likely], np.array([0]))
+    seen = ((pieces.shapes - centre) / scale).astype(np.float32)
+    count = np.count_nonzero(pieces.likely)
+    slack = 2 + count // 8
+    rough = _search.rough_costs(
+        seen[pieces.likely], pieces.kinds[pieces.likely], shapes, words.types, words.first_stroke,
+        count - slack, count + slack + 1,
+    )  # fmt: skip
+    rows = np.argpartition(rough, shortlist)[:shortlist]
+    rows = rows[rough[rows].argsort()]
+    found, best = [], np.inf
+    for row in dict.fromkeys([*(words.rows[char] for char in expected), *rows.tolist()]):
+        strokes = slice(*words.first_stroke[row : row + 2])
+        cost, path, standard, standard_path = _search.align(
+            seen, pieces.kinds, pieces.atoms, pieces.doubt, pieces.skip,
+            shapes[strokes], words.types[strokes], COSTS, best + _HOPELESS,
+        )  # fmt: skip
+        best, mistake = min(best, cost), standard - cost
+        path = path if mistake > _SURE_OF_MISTAKE else standard_path
+        found.append(Match(words.chars[row], cost, path, mistake))
+    return sorted((m for m in found if m.cost <= best + _HOPELESS), key=lambda match: match.cost)
+
+
+def is_legible(pieces: Pieces, match: Match) -> bool:
+    """Whether a match is good enough to be called a character."""
+    return len(match.path) > 0 and match.cost < _ILLEGIBLE * (1 + np.count_nonzero(pieces.likely))
+
+
+def strokes_of(pieces: Pieces, match: Match | None, start_s: float) -> tuple[Stroke, ...]:
+    """The strokes as written, with their tracks laid in the matched character's square."""
+    used = np.flatnonzero(pieces.likely) if match is None else match.path[:, 0]
+    centre, scale = frames_of(pieces.shapes[used], np.array([0]))
+    track = (pieces.track - centre) / scale
+    if match is None:
+        track += 0.5
+    else:
+        row = lexicon().rows[match.char]
+        track = track * templates().scale[row] + templates().centre[row]
+    ranked = pieces.kinds[used].reshape(len(used), 2, -1).min(1).argsort(1)[:, :3]
+    return tuple(
+        Stroke(start_s + a / RATE_HZ, start_s + b / RATE_HZ, tuple(types), track[a:b].astype("f4"))
+        for (a, b), types in zip(pieces.steps[used].tolist(), ranked.tolist(), strict=True)
+    )

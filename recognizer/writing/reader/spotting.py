@@ -1,0 +1,96 @@
+"""Find the characters in an echo of any length, looking at one window of it at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from recognizer.writing.reader.desk import sensitivity
+from recognizer.writing.reader.echo import Echo
+from recognizer.writing.reader.features import features
+from recognizer.writing.reader.network import STRIDE, Network
+from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
+
+# All in steps.
+_WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
+_HISTORY, _LIVE_HISTORY = (
+    6 * RATE_HZ,
+    20 * RATE_HZ,
+)  # What is past still shows the hand's signature.
+_SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 30
+_LIVE_PERIOD = 4
+_SHORTEST = RATE_HZ // 2
+_MARGIN = 6
+
+
+@dataclass(frozen=True)
+class Written:
+    """One character, not yet named. Its pieces count their steps from `start_s`."""
+
+    start_s: float
+    pieces: Pieces
+
+
+def trace_of(network: Network, values: np.ndarray, turns: np.ndarray) -> Trace:
+    """The network's view of one window of echo."""
+    inputs, conditions = features(values, turns)
+    inputs = np.pad(inputs, ((0, -len(inputs) % STRIDE), (0, 0)))
+    with torch.inference_mode():
+        outputs = network(torch.from_numpy(inputs)[None], torch.from_numpy(conditions)[None])
+    arrays = {name: output[0].numpy() for name, output in outputs.items()}
+    return Trace(**arrays | {"kinds": arrays["kinds"].repeat(2, 0)})[: len(values)]
+
+
+class Spotter:
+    """Feed it echo as it comes. Its memory does not grow with the length.
+
+    When `live`, a character comes out as soon as it has clearly ended. Otherwise it waits for a
+    whole window, so that the answers do not depend on the chunks.
+    """
+
+    def __init__(self, network: Network, live: bool = False) -> None:
+        self._network, self._live = network, live
+        self._values, self._time_s = np.zeros((0, 3, 3), np.complex64), np.zeros(0)
+        self._done = self._fresh = 0
+        self._window = _WINDOW
+
+    def feed(self, echo: Echo, final: bool = False) -> Iterator[Written]:
+        """The characters that `echo` completes; with `final`, all that remain."""
+        self._values = np.concatenate([self._values, echo.values])
+        self._time_s = np.concatenate([self._time_s, echo.time_s])
+        self._fresh += len(echo.values)
+        turns = sensitivity(echo.setup)
+        while len(self._values) > self._window:
+            yield from self._look(turns, final=False)
+        is_due = final or (self._live and self._fresh >= _LIVE_PERIOD)
+        if is_due and len(self._values) - self._done >= _SHORTEST:
+            yield from self._look(turns, final)
+
+    def _look(self, turns: np.ndarray, final: bool) -> Iterator[Written]:
+        trace = trace_of(self._network, self._values[: self._window], turns)[self._done :]
+        steps, done = len(trace.down), 0
+        is_full = len(self._values) > self._window
+        for start, end in trace.spans():
+            is_cramped = is_full and start < 2 * _SETTLED and self._window >= _LONGEST_WINDOW
+            if not (final or is_cramped or self._has_ended(trace, end)):
+                done = max(done, start - _SETTLED)
+                break
+            start, done = max(start - _MARGIN, done), min(end + _MARGIN, steps)
+            yield Written(float(self._time_s[self._done + start]), pieces(trace[start:done]))
+        else:
+            done = max(done, steps - _SETTLED)
+        history = _LIVE_HISTORY if self._live else _HISTORY
+        past = max(0, self._done + done - history)
+        if is_full:  # A character that fills the window needs a wider one.
+            self._window = _WINDOW if past > _SETTLED else self._window + _WINDOW // 2
+        self._values, self._time_s = self._values[past:], self._time_s[past:]
+        self._done, self._fresh = self._done + done - past, 0
+
+    def _has_ended(self, trace: Trace, end: int) -> bool:
+        after = trace.inside[end:]
+        if self._live and len(after) >= _LIVE_SETTLED and after[8:20].max() < -3:
+            return True
+        return len(after) >= _SETTLED

@@ -1,0 +1,173 @@
+"""Teach the network from echoes whose strokes are known. Interrupted training resumes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.stats import unitary_group
+from torch import Tensor
+from torch.nn import functional
+
+import csi
+from recognizer.writing.reader.features import features
+from recognizer.writing.reader.network import Network
+
+_WINDOWS = (112, 256, 384, 640, 768, 768, 1152, 1536)
+_CHECKPOINT_STEPS = 250
+
+
+@dataclass(frozen=True)
+class Example:
+    """An echo (step, 3, 3), the set-up's `sensitivity`, and the truth at each step.
+
+    Attributes:
+        character: which character of the recording is being written, or -1 between them.
+        kind: the stroke's type, plus 32 if it runs backwards; -1 while the brush is up.
+        place: (step, 2) the tip in sides of the square. Only its changes within a character count.
+    """
+
+    echo: NDArray[np.complex64]
+    sensitivity: NDArray[np.float32]
+    character: NDArray[np.int16]
+    kind: NDArray[np.int8]
+    place: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """How long and how hard to train.
+
+    Attributes:
+        batch_steps: time steps in one batch, over all its windows.
+        varied: also drop antennas and mix streams, which a model for one desk need not bear.
+        bfloat16: three times as fast on a CPU with AVX-512 BF16, and far slower on others.
+    """
+
+    steps: int
+    rate: float = 3e-3
+    batch_steps: int = 6144
+    varied: bool = True
+    bfloat16: bool = False
+    seed: int = 0
+
+
+def train(
+    network: Network,
+    examples: Sequence[Example],
+    lesson: Lesson,
+    checkpoint: Path | None = None,
+    progress: Callable[[int, dict[str, float]], None] = lambda step, losses: None,
+) -> None:
+    """Change the network in place, starting from `checkpoint` if that exists."""
+    hidden = [p for p in network.parameters() if p.ndim == 2 and min(p.shape) >= 64]
+    others = [p for p in network.parameters() if not any(p is matrix for matrix in hidden)]
+    optimizers = (
+        torch.optim.Muon(hidden, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
+    )
+    parts, done = (network, *optimizers), 0
+    if checkpoint and checkpoint.exists():
+        done, *states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    lengths = np.array([len(example.echo) for example in examples], float)
+    for step in range(done, lesson.steps):
+        rng = csi.rng(lesson.seed, "batch", step)
+        steps = min(rng.choice(_WINDOWS), int(lengths.max() + 3) // 4 * 4)
+        chosen = rng.choice(
+            len(examples), -(-lesson.batch_steps // steps), p=lengths / lengths.sum()
+        )
+        windows = [_window(examples[index], steps, lesson.varied, rng) for index in chosen]
+        echo, conditions, *truth = (
+            torch.from_numpy(np.stack(x)) for x in zip(*windows, strict=True)
+        )
+        with torch.autocast("cpu", torch.bfloat16, enabled=lesson.bfloat16):
+            outputs = network(echo, conditions)
+        losses = _losses(outputs, *truth)
+        torch.stack(list(losses.values())).sum().backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+        share = min(1, (step + 1) / min(100, lesson.steps / 10), 1.4 * (1 - step / lesson.steps))
+        for optimizer, rate in zip(optimizers, (lesson.rate, lesson.rate / 2), strict=True):
+            optimizer.param_groups[0]["lr"] = rate * share
+            optimizer.step()
+            optimizer.zero_grad()
+        if checkpoint and (step + 1) % _CHECKPOINT_STEPS == 0:
+            draft = checkpoint.with_suffix(".part")
+            torch.save([step + 1, *(part.state_dict() for part in parts)], draft)
+            draft.replace(checkpoint)
+        progress(step + 1, {name: loss.item() for name, loss in losses.items()})
+
+
+def _window(
+    example: Example, steps: int, varied: bool, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """A stretch of an example at another pace: the network's inputs, then the truth."""
+    pace, length = np.exp(rng.uniform(-0.15, 0.25)), len(example.echo)
+    at = rng.uniform(0, max(0, length - 1 - steps * pace)) + pace * np.arange(steps)
+    at = at[at < length - 1]
+    before, nearest, share = at.astype(int), np.rint(at).astype(int), (at % 1).astype("f4")[:, None]
+    echo, place = (
+        values[before] + share * (values[before + 1] - values[before])
+        for values in (example.echo.reshape(-1, 9), example.place)
+    )
+    echo = echo.reshape(-1, 3, 3)
+    if varied:
+        echo = _with_other_antennas(echo, rng)
+    inputs, conditions = features(echo, example.sensitivity)
+
+    def padded(values: np.ndarray, blank: int = 0) -> np.ndarray:
+        out = np.full((steps, *values.shape[1:]), blank, values.dtype)
+        out[: len(values)] = values
+        return out
+
+    labels = [padded(x[nearest].astype(np.int64), -1) for x in (example.character, example.kind)]
+    return [padded(inputs), conditions, *labels, padded(place)]
+
+
+def _with_other_antennas(echo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Now and then, the same motion through fewer antennas, or through a router's mixing."""
+    streams = rng.choice([3, 2, 1], p=[0.72, 0.23, 0.05])
+    echo[:, :, streams:] = 0
+    if streams > 1 and rng.random() < 0.25:
+        mapping = unitary_group.rvs(streams, random_state=rng).astype(np.complex64)
+        echo[:, :, :streams] = (echo[:, :, :streams].reshape(-1, streams) @ mapping).reshape(
+            -1, 3, streams
+        )
+    if streams > 1 and rng.random() < 0.15:
+        echo[:, rng.choice(3, p=[0.15, 0.1, 0.75])] = 0
+    return echo
+
+
+def _losses(
+    outputs: dict[str, Tensor], character: Tensor, kind: Tensor, place: Tensor
+) -> dict[str, Tensor]:
+    inside, down = character >= 0, kind >= 0
+    log_loss = functional.binary_cross_entropy_with_logits
+
+    def distance(errors: Tensor, weights: Tensor) -> Tensor:
+        lengths = (errors.square().sum(-1) + 1e-5).sqrt()
+        return (lengths * weights).sum() / weights.sum().clamp(min=1)
+
+    member = functional.one_hot(character + 1).float()
+    astray = outputs["place"] - place
+    astray = astray - member @ (member.mT @ astray / member.sum(1).clamp(min=1)[..., None])
+    drift = outputs["move"].cumsum(1) - place
+    same = {lag: inside[:, lag:] & (character[:, lag:] == character[:, :-lag]) for lag in (3, 16)}
+    moves = [
+        distance(drift[:, lag:] - drift[:, :-lag], pairs) / lag**0.6 for lag, pairs in same.items()
+    ]
+    kinds = functional.cross_entropy(
+        outputs["kinds"].flatten(0, 1), kind[:, ::2].flatten(), ignore_index=-1, reduction="sum"
+    )
+    return {
+        "inside": log_loss(outputs["inside"], inside.float()),
+        "down": 2 * log_loss(outputs["down"], down.float()),
+        "place": 6 * distance(astray, 0.3 * inside + down),
+        "move": 15 * (moves[0] + moves[1]),
+        "kinds": 0.6 * kinds / down[:, ::2].sum().clamp(min=1),
+    }
