@@ -1,4 +1,4 @@
-# A small WiSign experiment in a simulated room, to see the whole path from signs to report.
+# A small WiSign experiment in a simulated room, from signs to report.
 seed: 1
 source: {kind: sim, room: meeting, link: wisign, traffic: ftp}
 task:

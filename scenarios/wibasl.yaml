@@ -1,4 +1,5 @@
-# Real recordings of Bangladeshi Sign Language: WiBaSL, doi:10.21227/1v4b-7290. Give their folder:
+# Three Bangladeshi signs at a time, from the real recordings of WiBaSL.
+# They are at doi:10.21227/1v4b-7290. Give their folder:
 #   harness run wibasl --set source.path=FOLDER
 # Add --set task.words=null to score whole sittings.
 source:

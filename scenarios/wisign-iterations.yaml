@@ -1,4 +1,5 @@
-# Co-training's accuracy against its number of rounds, for two users. At 0 it is the plain SVM.
+# Co-training's accuracy against its number of rounds, for two users.
+# At 0 it is the plain SVM.
 seed: 7
 source: {kind: sim, room: meeting, link: wisign, traffic: ftp}
 task:

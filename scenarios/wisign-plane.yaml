@@ -1,4 +1,4 @@
-# One user's recordings by mean amplitude and mean MAD, on the staged SVM's decision regions.
+# One user's recordings by WiSign's two features, on the SVM's decision regions.
 seed: 7
 source: {kind: sim, room: meeting, link: wisign, traffic: ftp}
 task:

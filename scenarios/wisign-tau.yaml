@@ -1,4 +1,5 @@
-# Transfer's accuracy on each sign against the size of its cells. At 0 nothing is borrowed.
+# Transfer's accuracy on each sign against tau, the size of its cells.
+# At 0 nothing is borrowed.
 seed: 7
 source: {kind: sim, room: meeting, link: wisign, traffic: ftp}
 task:

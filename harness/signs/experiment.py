@@ -12,7 +12,7 @@ from csi import InputError
 from harness.results import Results
 from harness.signs import leak, methods, pictures, scoring, summaries
 from harness.signs.fields import listed, values_of
-from harness.signs.methods import Job, Method
+from harness.signs.methods import Job, Method, Refusal
 from harness.signs.splits import Fold, Splitter
 from harness.signs.summaries import Summary
 from harness.signs.task import SignsTask
@@ -48,6 +48,7 @@ def evaluate(task: SignsTask, study: Study) -> Results:
     known = [str(label) for label in chosen[0].make().classes_] if study.model else []
     folds = _scorable(splitter.with_episodes(folds), trials, known, study.seed, results)
     results.notes += splitter.notes
+    _warn_of_copies(study, trials, folds, results)
 
     asked = scoring.questions(folds, rows, known)
     jobs = [_job(method, fold, trials, study, len(tested)) for method in chosen for fold in folds]
@@ -56,7 +57,9 @@ def evaluate(task: SignsTask, study: Study) -> Results:
     answers = {}
     for n, method in enumerate(chosen):
         own = done[n * len(folds) : (n + 1) * len(folds)]
-        answers[method.name] = said = [label for fold in own for each in fold for label in each]
+        given = [label for fold in own for each in fold for label in each]
+        _report_refusals(method, [trials[question.trial] for question in asked], given, results)
+        answers[method.name] = said = list(map(str, given))
         results.scores += scoring.method_scores(method, asked, said, task.group_by)
         results.predictions += [_row(task, trials, asked[q], method, said[q]) for q in in_order]
         if "others" in method.extras and not any(fold.others for fold in folds):
@@ -86,7 +89,8 @@ def train(task: SignsTask, study: Study, out: Path) -> str:
     if not usable:
         raise InputError(f"no recording can teach{left_out}")
     labels = [trial.fields["label"] for trial in usable]
-    ours[0].make().fit([trial.prepared[methods.DEFAULT] for trial in usable], labels).save(out)
+    model = ours[0].make().fit([trial.prepared[methods.DEFAULT] for trial in usable], labels)
+    methods.save(model, [trial.digest for trial in usable], out)
     counts = ", ".join(f"{label} ({count})" for label, count in sorted(Counter(labels).items()))
     return f"Learnt {counts} from {len(usable)} {data.source.origin} recordings{left_out}."
 
@@ -102,7 +106,7 @@ def _scorable(
 
     Test trials are shuffled, so that their places say nothing about their labels.
     """
-    kept, skipped, untaught, copies = [], [], [], []
+    kept, skipped, untaught = [], [], []
     for fold in folds:
         teach, test, others = (
             [i for i in part if not trials[i].problem]
@@ -130,8 +134,7 @@ def _scorable(
             continue
         if missing := sorted(asked.intersection(set().union(*episodes)) - taught):
             untaught.append(f"{', '.join(missing)} ({fold.name})")
-        seen, hidden = {trials[i].digest for i in teach}, {trials[i].digest for i in test}
-        copies += [trials[i].name for i in test if trials[i].digest in seen]
+        hidden = {trials[i].digest for i in test}
         others = [i for i in others if trials[i].digest not in hidden]
         test = csi.rng(seed, "asking", fold.name).permutation(test).tolist()
         kept.append(Fold(fold.name, teach, test, others, episodes))
@@ -143,12 +146,33 @@ def _scorable(
         results.notes.append(f"Not scored: {listed(skipped)}.")
     if untaught:
         results.notes.append(f"Never taught, so always counted wrong: {listed(untaught)}.")
+    return kept
+
+
+def _warn_of_copies(
+    study: Study, trials: Sequence[Summary], folds: Sequence[Fold], results: Results
+) -> None:
+    earlier, copies = methods.taught_by(study.model) if study.model else set(), []
+    for fold in folds:
+        seen = earlier.union(trials[i].digest for i in fold.teach)
+        copies += [trials[i].name for i in sorted(fold.test) if trials[i].digest in seen]
     if copies:
         results.warnings.append(
-            f"{len(copies)} test recordings are copies of teaching recordings, so the scores are "
+            f"{len(copies)} test recordings are the same as ones that taught, so the scores are "
             f"too high: {listed(copies, 3)}."
         )
-    return kept
+
+
+def _report_refusals(
+    method: Method, asked: Sequence[Summary], given: Sequence[str | Refusal], results: Results
+) -> None:
+    causes = [
+        (t.name, g.cause) for t, g in zip(asked, given, strict=True) if isinstance(g, Refusal)
+    ]
+    if len(causes) == len(given):
+        raise InputError(f"{method.name} refused every test recording: {': '.join(causes[0])}")
+    for name, cause in causes:
+        results.problems[name] = f"refused by {method.name}, and counted wrong: {cause}"
 
 
 def _job(method: Method, fold: Fold, trials: Sequence[Summary], study: Study, tested: int) -> Job:

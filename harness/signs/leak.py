@@ -91,10 +91,11 @@ def control(
         gesture = np.array([number.setdefault(key, len(number)) for key in keys])
         totals = np.zeros((2, len(number), len(labels)))
         np.add.at(totals, (slice(None), gesture), table)
-        labelled = truth[np.unique(gesture, return_index=True)[1]].astype(np.int16)
-        drawn = csi.rng(seed, "leak", n).permuted(np.tile(labelled, (PERMUTATIONS, 1)), axis=1)
-        for total, by_label in zip(shuffled, totals, strict=True):
-            total += by_label.astype(np.float32)[np.arange(len(number)), drawn].sum(1)
+        labelled = truth[np.unique(gesture, return_index=True)[1]]
+        generator = csi.rng(seed, "leak", n)
+        for part in np.array_split(shuffled, 20, axis=1):  # A part at a time, to bound memory.
+            drawn = generator.permuted(np.tile(labelled, (part.shape[1], 1)), axis=1)
+            part += totals[:, np.arange(len(number)), drawn].sum(-1)
     scores = shuffled[0] / np.maximum(shuffled[1], 1)
     as_good = (scores >= sum(hits) / sum(counts) - 1e-9).sum()
     p_value = float((1 + as_good) / (1 + PERMUTATIONS))

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import hashlib
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import recognizer
-from csi import Frames, InputError
+from csi import Frames, InputError, UnusableRecordingError
 from harness import plugins
 from harness.signs.task import METHODS, SignsTask, WiSignSpec
 from harness.task import Data, Study
+from recognizer import store
 from recognizer.signs.wisign.features import Extractor
 
 WISIGN, DEFAULT, PLUGIN = "wisign", "default", "plug-in"
 
+_TAUGHT_BY = "taught_by"
 _EXTRAS = {
     "co-training": ("unlabelled",),
     "transfer": ("others",),
@@ -113,7 +116,17 @@ class Job:
     sources: Sequence[Data] = ()
 
 
-def answer(job: Job) -> list[list[str]]:
+@dataclass(frozen=True)
+class Refusal:
+    """Why a taught model would not label a recording. It counts as a wrong answer."""
+
+    cause: str
+
+    def __str__(self) -> str:
+        return "(refused)"
+
+
+def answer(job: Job) -> list[list[str | Refusal]]:
     """For each episode, the method's answers to those test recordings that have its labels."""
     frames = {
         (n, trial.name): trial.frames
@@ -134,12 +147,34 @@ def answer(job: Job) -> list[list[str]]:
             model = method.make()
             if not method.is_taught:
                 model.fit(*having(job.teach, labels), **{k: offered[k] for k in method.extras})
-            answers.append([str(label) for label in model.predict(list(asked))])
-            if len(answers[-1]) != len(asked):
-                raise InputError(
-                    f"predict gave {len(answers[-1])} labels for {len(asked)} recordings"
-                )
+            answers.append(_ask(model, asked))
     return answers
+
+
+def save(model: Any, digests: Sequence[str], out: Path) -> None:
+    """Write a taught model with a digest of each recording that taught it."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model"))
+        stored = store.load(Path(folder, "model"))
+    store.save(out, replace(stored, settings={**stored.settings, _TAUGHT_BY: sorted(digests)}))
+
+
+def taught_by(path: Path) -> set[str]:
+    """The digests that `save` wrote; none for a model that was saved from Python."""
+    digests = store.load(path).settings.get(_TAUGHT_BY)
+    return set(map(str, digests)) if isinstance(digests, list) else set()
+
+
+def _ask(model: Any, recordings: list[Any]) -> list[str | Refusal]:
+    try:
+        labels: list[str | Refusal] = [str(label) for label in model.predict(list(recordings))]
+    except UnusableRecordingError as error:
+        if len(recordings) == 1:
+            return [Refusal(str(error))]
+        return [label for recording in recordings for label in _ask(model, [recording])]
+    if len(labels) != len(recordings):
+        raise InputError(f"predict gave {len(labels)} labels for {len(recordings)} recordings")
+    return labels
 
 
 def _plugged_in(plugin: plugins.Plugin, seed: int) -> Method:

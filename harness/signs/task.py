@@ -81,7 +81,7 @@ class WiSignSpec(Section):
     """Which CSI the amplitude is taken from."""
     median_frames: Annotated[int, Field(ge=1, le=25)] = 5
     """Length of the median filter."""
-    cutoff_hz: Annotated[float, Field(ge=0.5, le=50)] = 5.0
+    cutoff_hz: Annotated[float, Field(ge=0.5, le=50)] = 10.0
     """Where the low-pass filter halves the power."""
     window_s: Annotated[float, Field(gt=0, le=10)] = 0.5
     """Length of the windows for MAD and standard deviation."""

@@ -1,7 +1,7 @@
 """From a recording to the paper's eight features, for every amplitude series at once."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ NAMES = tuple(
 MIN_FRAMES = 8
 MIN_DURATION_S = 0.25
 _SAMPLES_PER_PERIOD = 4
+_BLOCK_FRAMES = 96  # Few enough for the median filter to work within the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Extractor:
 
     amplitude: Literal["absolute", "scaled", "raw"] = "absolute"
     median_frames: int = 5
-    cutoff_hz: float = 5.0
+    cutoff_hz: float = 10.0
     window_s: float = 0.5
 
     def __call__(self, frames: Frames) -> Features:
@@ -94,7 +95,9 @@ def amplitudes(frames: Frames, kind: str) -> tuple[NDArray[np.float32], NDArray[
         raise UnusableRecordingError("no frame holds any CSI")
     present = 2 * counts >= counts.max()
     values = {"absolute": frames.absolute, "scaled": frames.scaled, "raw": lambda: frames.csi}
-    series, is_there = np.abs(values[kind]()[:, present]), frames.present[:, present]
+    pairs = np.flatnonzero(present)
+    series = np.abs(values[kind]()).reshape(len(frames), present.size, -1).take(pairs, axis=1)
+    is_there = frames.present[:, present]
     if not is_there.all():
         seen = np.where(is_there, np.arange(len(frames))[:, None], is_there.argmax(0))
         series = series[np.maximum.accumulate(seen), np.arange(series.shape[1])]
@@ -110,12 +113,16 @@ def median_filter(series: NDArray[np.float32], length: int) -> NDArray[np.float3
     array([1., 2., 4., 5., 5.])
     """
     padded = np.pad(series, [(length // 2, (length - 1) // 2), (0, 0)], mode="symmetric")
-    lanes = [padded[i : i + len(series)] for i in range(length)]
-    for _ in range(length - length // 2 - 1):  # Each pass drops the largest that is left.
-        largest = lanes.pop()
-        for i, lane in enumerate(lanes):
-            lanes[i], largest = np.minimum(lane, largest), np.maximum(lane, largest)
-    return np.max(lanes, axis=0)
+    filtered = np.empty_like(series)
+    for start in range(0, len(series), _BLOCK_FRAMES):
+        block = filtered[start : start + _BLOCK_FRAMES]
+        lanes = [padded[start + i : start + i + len(block)] for i in range(length)]
+        for _ in range((length - 1) // 2):  # Each pass drops the largest that is left.
+            largest = lanes.pop()
+            for i, lane in enumerate(lanes):
+                lanes[i], largest = np.minimum(lane, largest), np.maximum(lane, largest)
+        block[:] = reduce(np.maximum, lanes)
+    return filtered
 
 
 def low_pass(
