@@ -83,7 +83,7 @@ def _payload_is_intact(data: np.ndarray, at: int, end: int) -> bool:
 def _judge(data: np.ndarray, at: int, final: bool) -> int:
     """Whether the record at `at` can be believed.
 
-    The format has no checksum. A record is believed when a CSI record follows right behind it.
+    The format has no checksum. A record is believed when a CSI record, or the end, follows it.
     Otherwise one that lost bytes, or whose size is garbage, gives itself away by covering the
     start of a CSI record. Frame records are spared that test where they can be, since they may
     have overheard a forwarded log.
@@ -101,9 +101,7 @@ def _judge(data: np.ndarray, at: int, final: bool) -> int:
     if code in (CSI_CODE, FRAME_CODE):
         if not is_settled and not final:
             return _UNFINISHED
-        if _starts_csi(data, end):
-            return _WHOLE
-        if code == FRAME_CODE and (frame_follows or end == len(data)):
+        if _starts_csi(data, end) or end == len(data) or (code == FRAME_CODE and frame_follows):
             return _WHOLE
     if _find_csi(data, at + 1, end) < end:
         return _DAMAGED

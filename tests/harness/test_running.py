@@ -23,7 +23,8 @@ from harness.workers import Workers
 STUDY = """\
 seed: 3
 source: {kind: sim}
-task: {kind: signs, users: 2, repeats: 8, shots: 3, methods: [svm, transfer, default], plots: [signs]}
+task: {kind: signs, users: 2, repeats: 8, shots: 3,
+       methods: [svm, transfer, default], plots: [signs]}
 """
 SWEEP = "sweep: {source.traffic: [ftp, ping]}\n"
 HARNESS = [sys.executable, "-m", "harness"]
