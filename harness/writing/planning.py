@@ -80,9 +80,10 @@ def plan(task: WritingTask, seed: int, purpose: str) -> Plan:
         teachers = [(user, "1") for user in users]
 
     repeats, drills = task.repeats or 1, task.training.repeats
+    rounds = task.stroke_repeats or repeats
     attempts = task.calibration_attempts if task.needs_calibration else 0
     count = len(teachers) * (drills * len(STROKE_TYPES) + len(lessons))
-    count += len(tested) * (attempts + repeats * (len(strokes) + len(passages)))
+    count += len(tested) * (attempts + rounds * len(strokes) + repeats * len(passages))
     if count > MAX_PROMPTS:
         raise InputError(f"task: that is {count:,} trials, and the limit is {MAX_PROMPTS:,}")
 
@@ -93,7 +94,7 @@ def plan(task: WritingTask, seed: int, purpose: str) -> Plan:
         elif role == "calibrate":
             yield from _copies([YONG], attempts, rng)
         else:
-            yield from _stroke_rounds(strokes, repeats, rng)
+            yield from _stroke_rounds(strokes, rounds, rng)
             yield from _copies(passages, repeats, rng, task.wrong_order, task.backwards)
 
     prompts: list[Prompt] = []
@@ -141,7 +142,9 @@ def select(task: WritingTask, held: Plan, purpose: str) -> tuple[Plan, list[str]
     """The recordings within the task's limits, each with its kind and role, and each shortfall."""
     prompts = _with_roles(task, [_with_kind(prompt) for prompt in held], purpose)
     rows = [prompt.fields for prompt in prompts]
-    teach, calibrate, test = ([i for i, r in enumerate(rows) if r["role"] == role] for role in ROLES)
+    teach, calibrate, test = (
+        [i for i, r in enumerate(rows) if r["role"] == role] for role in ROLES
+    )
     if purpose == "train":
         return [prompts[i] for i in teach], []
     notes: list[str] = []
@@ -152,7 +155,9 @@ def select(task: WritingTask, held: Plan, purpose: str) -> tuple[Plan, list[str]
         test = [i for own in by_user for i in _first_of(rows, own, "sitting", task.sittings, notes)]
         if not test:
             raise InputError(f"task: no recording is left to test. {' '.join(notes)}")
-        test = _first_repeats(rows, test, task.repeats, notes)
+        counts = {"passage": task.repeats, "stroke": task.stroke_repeats or task.repeats}
+        kinds = grouped(rows, ["kind"], test).items()
+        test = [i for (kind,), own in kinds for i in _first_repeats(rows, own, counts[kind], notes)]
     users = {rows[i]["user"] for i in test}
     kept = [*teach] if purpose == "all" else []
     kept += [i for i in calibrate if rows[i]["user"] in users] + test

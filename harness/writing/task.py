@@ -75,7 +75,7 @@ class TrainingSpec(Section):
     or five others under `train:`."""
     repeats: Annotated[int, Field(ge=0, le=1000)] = 30
     """How often each of them writes each of the 32 strokes."""
-    text: Text = "永永永天地玄黄宇宙洪荒日月盈"
+    text: Text = "永天地玄黄宇宙洪荒日月盈昃辰宿列张寒来暑"
     """A passage that each of them writes once, which shows what lifts and falls look like."""
 
 
@@ -103,6 +103,8 @@ class WritingTask(Task):
     """How many sittings each, or their names. By default all in a folder, or else one."""
     repeats: Count | None = None
     """Copies of the text and of each stroke in a sitting. By default all in a folder, or else one."""
+    stroke_repeats: Count | None = None
+    """Repeats of each single stroke, if not `repeats`."""
     wrong_order: _Share = 0.0
     """The share of characters that are written in a wrong order."""
     backwards: _Share = 0.0
@@ -126,6 +128,17 @@ class WritingTask(Task):
     timing: bool = False
     """Whether the report gives each method's processor time, which differs from run to run."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_text(cls, given: Any) -> Any:
+        """Of `text` and `text_file`, one from `--set` replaces the other from the scenario file."""
+        keys = ("text", "text_file")
+        if isinstance(given, dict) and all(given.get(key) for key in keys):
+            filed = [key for key in keys if getattr(given[key], "folder", Path()).is_absolute()]
+            if len(filed) == 1:
+                return {**given, filed[0]: None}
+        return given
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.text and self.text_file:
@@ -140,7 +153,7 @@ class WritingTask(Task):
 
     @property
     def needs_calibration(self) -> bool:
-        return not set(self.methods) <= {DEFAULT, UNCALIBRATED}
+        return self.calibration_attempts > 0 and not set(self.methods) <= {DEFAULT, UNCALIBRATED}
 
     def plan(self, seed: int, *, purpose: str = "all") -> Plan:
         from harness.writing.planning import plan
@@ -165,4 +178,4 @@ class WritingTask(Task):
     def overview(self, points: Sequence[tuple[Mapping[str, Any], Results]]) -> list[Plot]:
         from harness.writing.pictures import across_sweep
 
-        return across_sweep(points)
+        return across_sweep(points) if len(points) > 1 else []
