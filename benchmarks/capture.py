@@ -86,9 +86,10 @@ def run(sample: Path, way: str, rate_hz: int, seconds: float) -> Run:
 
 def report(way: str, asked_hz: int, done: Run) -> None:
     tenths = [part.max() for part in np.array_split(done.memory_mb, 10) if len(part)]
+    cpu_us = 1e6 * done.cpu_s / done.captured
     print(
         f"{way:8}{asked_hz:8,}/s asked {done.rate_hz:8,.0f}/s reached  {done.sent:10,} sent "
-        f"{done.sent - done.captured:8,} lost  {1e6 * done.cpu_s / done.captured:5.1f} CPU-µs a frame"
+        f"{done.sent - done.captured:8,} lost  {cpu_us:5.1f} CPU-µs a frame"
         f"  memory {tenths[0]:.1f} MB in the first tenth, {tenths[-1]:.1f} in the last",
         flush=True,
     )

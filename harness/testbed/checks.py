@@ -14,9 +14,10 @@ _SLOWEST_HZ = 10.0  # when the scenario gives no traffic
 _SLOWEST_SHARE = 0.5
 _LONGEST_GAP_S = 0.5
 _WINDOW_S = 0.3
-_MOTION_RATIO = 1.5
+_WINDOW_FRAMES = 8
+_MOTION_RATIO = 1.6  # stillness gives 1.2 to 1.5
 _OPENING_S = 0.5
-_MOVED = 0.2
+_MOVED = 0.3  # consecutive real takes mostly differ by under 0.1
 _REMEMBERED = 3
 
 
@@ -30,13 +31,13 @@ class Verdict:
 
 def motion_ratio(frames: csi.Frames) -> float:
     """How much more the channel moves in a take's busiest moment than in its calmest."""
-    try:
-        cleaned = FrontEnd(static_s=2 * _WINDOW_S).transform(frames)
-    except csi.UnusableRecordingError:
+    if not frames.duration_s:
         return 1.0
+    window_s = max(_WINDOW_S, _WINDOW_FRAMES / frames.rate_hz)
+    front_end = FrontEnd(rate_hz=min(frames.rate_hz, 50), static_s=2 * window_s)
+    cleaned = front_end.transform(frames)
     activity = cleaned.activity[cleaned.present.any((1, 2))]
-    width = min(round(_WINDOW_S * cleaned.rate_hz), len(activity))
-    if not width:
+    if not (width := min(round(window_s * cleaned.rate_hz), len(activity))):
         return 1.0
     level = np.median(np.lib.stride_tricks.sliding_window_view(activity, width), axis=1)
     return float(level.max() / max(level.min(), 1e-6))
@@ -61,11 +62,15 @@ def judge(take: Take, expected_hz: float | None = None) -> Verdict:
 
 
 def fingerprint(frames: csi.Frames) -> np.ndarray:
-    """The still lead-in's amplitude by (port, stream, subcarrier); 0 for a pair not heard."""
+    """The still lead-in's channel by (port, stream, subcarrier); 0 for a pair not heard.
+
+    Phases are taken against each port's first stream, which cancels the card's own.
+    """
     opening = frames.steady()
     opening = opening[opening.time_s <= opening.time_s[0] + _OPENING_S]
     heard = np.maximum(opening.present.sum(0), 1)[..., None]
-    return np.abs(opening.absolute()).sum(0) / heard
+    channel = opening.absolute()
+    return (channel * np.exp(-1j * np.angle(channel[:, :, :1]))).sum(0) / heard
 
 
 def difference(first: np.ndarray, second: np.ndarray) -> float:

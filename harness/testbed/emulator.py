@@ -75,22 +75,28 @@ class TcpSink(Sink):
     def __init__(self, host: str, port: int) -> None:
         self._family, self._to = _resolved(host, port)
         self._socket = socket.socket(self._family)
-        self._greeting = b""
+        self._greeting, self._is_connected = b"", False
 
     def send(self, records: bytes) -> None:
-        if records.startswith(EMULATED_MARK):
-            self._greeting = EMULATED_MARK
         for attempt in itertools.count():
             with contextlib.suppress(OSError):
-                if attempt:
-                    self._socket.close()
-                    self._socket = socket.socket(self._family)
-                    self._socket.connect(self._to)
-                    self._socket.sendall(self._greeting)
-                return self._socket.sendall(records)
+                return self.deliver(records)
             if attempt == 1:
                 _log.warning("waiting for a listener at %s:%d", *self._to[:2])
-            time.sleep(_RETRY_S if attempt else 0)
+            time.sleep(_RETRY_S)
+
+    def deliver(self, records: bytes) -> None:
+        """One try, which connects first if need be. Every listener hears the emulator's mark."""
+        if records.startswith(EMULATED_MARK):
+            self._greeting = EMULATED_MARK
+        was_connected, self._is_connected = self._is_connected, False
+        if not was_connected:
+            self._socket.close()
+            self._socket = socket.socket(self._family)
+            self._socket.connect(self._to)
+            self._socket.sendall(self._greeting)
+        self._socket.sendall(records)
+        self._is_connected = True
 
 
 def _resolved(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:

@@ -133,6 +133,8 @@ class Receiver:
         self._decoder = csi.Decoder(self.setup)
         self._offset_s: float | None = None
         self._last_header = np.zeros(0, csi.HEADER)
+        self._gaps_due = 0
+        self._heard_at = 0.0
         self._silent_s = 0.0
         self._bytes_at: float | None = None
         self._arrivals = deque([(time.monotonic(), 0)])
@@ -140,7 +142,7 @@ class Receiver:
     def __enter__(self) -> Self:
         csi.Decoder().feed(b"")  # Load the compiled code now, while nothing is queueing.
         self.feed = open_feed(self.spec, self.whole_frames)
-        self._opened_at = self._heard_at = time.monotonic()
+        self._opened_at = time.monotonic()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -198,8 +200,11 @@ class Receiver:
         header = np.concatenate([self._last_header, header])
         self._last_header, bad = header[-1:], tally.bad_ports - before.bad_ports
         self.frame_records += tally.frame_records - before.frame_records
+        # A bad record leaves a gap in the counter too, perhaps in a later batch.
+        missing = missing_frames(header) - bad - self._gaps_due
+        self._gaps_due = max(-missing, 0)
         self.losses += Losses(
-            frames=max(missing_frames(header) - bad, 0),
+            frames=max(missing, 0),
             overflows=self.feed.overflows - self.losses.overflows,
             damaged_bytes=tally.damaged_bytes - before.damaged_bytes,
             bad_records=bad,
@@ -246,7 +251,7 @@ class Receiver:
 
     def why_silent(self) -> str:
         """The likely reason that no frames are arriving."""
-        if self._bytes_at is None or (self.frames and time.monotonic() - self._bytes_at > 1):
+        if self._bytes_at is None or (self.frames and self._bytes_at - self._heard_at < 1):
             return self.feed.why_silent()
         if self.other_senders and not self.frame_records:
             return "CSI arrives, but names no sender to filter by: load with connector_log=0x5"

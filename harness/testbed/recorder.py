@@ -16,7 +16,7 @@ from harness.testbed.performers import Person, StandIn
 from harness.testbed.receiver import Receiver
 from harness.testbed.tape import Tape
 
-MOVED = "the antennas seem to have moved: the still channel is unlike that of the takes before"
+MOVED = "the antennas, or something near them, seem to have moved since the last takes"
 
 Store = Callable[[csi.Trial, str, Mapping[str, Any]], object]
 """Keeps a trial, given its origin and notes. A later call for the same name is a redo."""
@@ -48,7 +48,7 @@ class Recorder:
                 say(f"Traffic: {traffic}")
 
     def _record(self, prompt: csi.Prompt, title: str, tape: Tape, store: Store) -> csi.Trial:
-        expected_hz = self.spec.traffic.rate_hz if self.spec.traffic else None
+        expected_hz = self.spec.traffic.build().frames_per_s if self.spec.traffic else None
         for attempt in itertools.count(1):
             say(f"[{title}]  {prompt.fields['label']}", "bold")
             take = self._performer.perform(prompt, tape)
