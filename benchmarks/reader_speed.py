@@ -1,0 +1,82 @@
+"""How fast the reader reads a file, how soon it answers live, and what it makes of no writing.
+
+python benchmarks/reader_speed.py
+"""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import csi
+import sim
+from recognizer import WritingRecognizer
+from recognizer.writing.lexicon import lexicon, writable
+
+TEXT = writable((Path(__file__).parents[1] / "scenarios/lanting.txt").read_text(encoding="utf-8"))
+SCENE = sim.Scene.preset("office", "wicg")
+CHUNK_S = 0.1
+
+
+def passage(seed: int, text: str) -> tuple[csi.Frames, np.ndarray]:
+    """A recording, and when each character's last stroke ended."""
+    rng = csi.rng(seed, "reader speed")
+    strokes = [lexicon()[char].strokes for char in text]
+    written = sim.write(strokes, rng, sim.random_body(rng), sim.random_writer(rng))
+    return sim.record(SCENE, written.motion, "ftp", rng), written.character_s[:, 1]
+
+
+def from_a_file(reader: WritingRecognizer) -> None:
+    frames, _ = passage(0, TEXT[:60])
+    with tempfile.TemporaryDirectory() as folder:
+        csi.write_dat(path := Path(folder, "passage.dat"), frames)
+        reader.read(frames[:5000])
+        cpu_s, wall_s = time.process_time(), time.perf_counter()
+        reader.read_chunks(replace(chunk, setup=frames.setup) for chunk in csi.iter_dat(path))
+        cpu_s, wall_s = time.process_time() - cpu_s, time.perf_counter() - wall_s
+    print(
+        f"{frames.duration_s:.0f} s from a file: {frames.duration_s / cpu_s:.0f}x real time by "
+        f"processor time, {frames.duration_s / wall_s:.0f}x by the clock"
+    )
+
+
+def live(reader: WritingRecognizer, writers: int = 8, each: int = 5) -> None:
+    """The delay counts the wait for frames, and the processor time of the call that answers."""
+    delays_s, right = [], 0
+    for writer in range(writers):
+        text = TEXT[writer * each : (writer + 1) * each + 1]  # The last only keeps frames coming.
+        (frames, lifts_s), listener = passage(writer, text), reader.listen()
+        for start_s in np.arange(0, lifts_s[-2] + 5, CHUNK_S):
+            first, last = np.searchsorted(frames.time_s, (start_s, start_s + CHUNK_S))
+            began_s = time.process_time()
+            for character in listener.feed(frames[first:last]):
+                index = abs(lifts_s - character.end_s).argmin()
+                now_s = start_s + CHUNK_S + time.process_time() - began_s
+                delays_s.append(now_s - lifts_s[index])
+                right += character.char == text[index]
+    print(
+        f"live: {len(delays_s)} answers, {right} of {writers * each} right; after the last lift "
+        f"{np.median(delays_s):.2f} s at the median, {max(delays_s):.2f} s at most"
+    )
+
+
+def without_writing(reader: WritingRecognizer, minutes: int = 30) -> None:
+    for name, walks in (("sitting still", False), ("someone walking past", True)):
+        found = 0
+        for minute in range(minutes):
+            rng = csi.rng(minute, "reader idle")
+            body = sim.random_body(rng)
+            motion = body.move(np.repeat(body.resting()[:, None], 3000, 1), body.restlessness(rng))
+            if walks:
+                near_m = rng.uniform(0.7, 2)
+                walk = sim.random_walk(rng, (-3, 3), (near_m, near_m + 0.5), rng.uniform(0.5, 1.4))
+                motion = walk.beside(motion)
+            found += len(reader.read(sim.record(SCENE, motion, "ftp", rng)).characters)
+        print(f"{name}: {found} characters in {minutes} minutes")
+
+
+if __name__ == "__main__":
+    for measure in (from_a_file, live, without_writing):
+        measure(WritingRecognizer())
