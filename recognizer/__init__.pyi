@@ -6,3 +6,4 @@ from .signs.wisign.estimators import TransferWiSign as TransferWiSign
 from .signs.wisign.estimators import WiSign as WiSign
 from .signs.sign_recognizer import SignRecognizer as SignRecognizer
 from .writing.reader.model import WritingRecognizer as WritingRecognizer
+from .writing.wicg.model import WiCG as WiCG
