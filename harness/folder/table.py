@@ -41,7 +41,9 @@ def read_table(path: Path) -> list[Row]:
     try:
         for typed in reader:
             place, line = f"{path}: line {line}", above + 2 + reader.line_num
-            cells = [from_cell(unicodedata.normalize("NFC", cell.strip())) for cell in typed]
+            cells = [
+                from_cell(unicodedata.normalize("NFC", cell.strip(" \0").strip())) for cell in typed
+            ]
             if not any(cells) or list(map(_column_name, cells)) == columns:
                 continue
             if any(cells[len(columns) :]):

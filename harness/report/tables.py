@@ -26,7 +26,9 @@ def percent(value: float | None) -> str:
 
 
 def bounds(score: Score) -> str:
-    return "" if score.low is None or score.high is None else f"{score.low:.1%} – {score.high:.1%}"
+    return (
+        "" if score.low is None or score.high is None else f"{100 * score.low:.1f}–{score.high:.1%}"
+    )
 
 
 def headline_scores(outcome: Outcome) -> list[Score]:
@@ -37,11 +39,18 @@ def headline(outcomes: Sequence[Outcome]) -> Table:
     """Each method's accuracy at each point of the sweep."""
     keys = list(outcomes[0].keys)
     rows = [
-        [*o.keys.values(), method_name(s), o.provenance, percent(s.value), bounds(s), f"{s.n:,}"]
+        [
+            *o.keys.values(),
+            method_name(s),
+            o.provenance.replace(" data", ""),
+            percent(s.value),
+            bounds(s),
+            f"{s.n:,}",
+        ]
         for o in outcomes
         for s in headline_scores(o)
     ]
-    return Table([*keys, "method", "on", "accuracy", "95% interval", "n"], rows, len(keys) + 2)
+    return Table([*keys, "method", "data", "accuracy", "95% interval", "n"], rows, len(keys) + 2)
 
 
 def by_method(scores: Iterable[Score], row_by: str) -> Table:

@@ -93,12 +93,12 @@ def presets(named: Mapping[str, Mapping[str, Any]]) -> BeforeValidator:
     """
 
     def expand(value: Any) -> Any:
-        given = {"preset": value} if isinstance(value, str) else value
+        given = {"preset": value} if isinstance(value, str | int) else value
         if not isinstance(given, Mapping) or given.get("preset") is None:
             return value
-        if not isinstance(name := given["preset"], str) or name not in named:
+        if (name := str(given["preset"]).lower()) not in named:
             raise ValueError(f"no preset is called {name!r}: {nearest(name, named)}")
-        return {**named[name], **given}
+        return {**named[name], **given, "preset": name}
 
     expand.names = tuple(named)  # type: ignore[attr-defined]  # for the JSON Schema
     return BeforeValidator(expand)

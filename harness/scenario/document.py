@@ -119,6 +119,8 @@ def parse(text: str, name: str, folder: Path | None = None) -> Document:
                 continue
             places[*key, word] = here
             block[word] = convert(item, (*key, word))
+            if word == "kind" and isinstance(block[word], str):
+                block[word] = block[word].lower()
         return merged | block
 
     count = 0

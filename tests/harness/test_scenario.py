@@ -50,6 +50,11 @@ def test_it_is_yaml_1_2_and_labels_keep_their_spelling(load):
     assert settings(load(scenario.as_yaml())) == settings(scenario)
 
 
+def test_kinds_and_presets_may_have_capitals(load):
+    typed = PLAIN.replace("ftp", "FTP").replace("meeting", "Meeting").replace("signs", "Signs")
+    assert settings(load(typed)) == settings(load(PLAIN))
+
+
 def test_a_file_saved_on_windows_is_the_same(load):
     assert settings(load(PLAIN.replace("\n", "\r\n").encode("utf-8-sig"))) == settings(load(PLAIN))
 
