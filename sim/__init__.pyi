@@ -24,6 +24,7 @@ from .materials import Material as Material
 from .paths import Paths as Paths
 from .paths import static_response as static_response
 from .paths import trace as trace
+from .placement import visibility_db as visibility_db
 from .propagation import channel as channel
 from .recording import record as record
 from .recording import record_chunks as record_chunks

@@ -15,6 +15,12 @@ def number(name: str, value: float, low: float, high: float, hint: str = "") -> 
     return float(value)
 
 
+def whole(name: str, value: int, low: int, high: int) -> int:
+    if not isinstance(value, int | np.integer) or not low <= value <= high:
+        raise InputError(f"{name} is {value!r}, but must be a whole number from {low} to {high}")
+    return int(value)
+
+
 def points(name: str, value: ArrayLike) -> NDArray[np.float64]:
     """One point or several, as (point, 3)."""
     try:

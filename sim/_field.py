@@ -67,6 +67,7 @@ PART = np.dtype(
 # A part counts as a shadow on a path that it deflects by less than the first angle, as a point
 # scatterer beyond the second, and as a blend between them.
 _SHADOW_COS, _SCATTER_COS = np.cos(np.radians([25.0, 65.0])).tolist()
+_SCATTER_TAN, _HALF_SCATTER_TAN = np.tan(np.arccos(_SCATTER_COS) / [1, 2]).tolist()
 # Fitted to the exact solution for a cylinder of flesh, with the electric field along and across it.
 # For a large perfect conductor the first is 0.5 - 0.86j.
 _ALONG, _ACROSS = 0.4 - 0.9j, 0.1 + 0.6j
@@ -97,6 +98,12 @@ def _step(x: Lanes) -> Lanes:
     """Rises smoothly from 0 at x = 0 to 1 at x = 1."""
     x = least(most(x, 0.0), 1.0)
     return x * x * (3.0 - 2.0 * x)
+
+
+@inlined
+def _spreading(length: Lanes, radius: float) -> Lanes:
+    """1 / length, but fading to 0 as a part closes over the antenna itself."""
+    return length / most(length * length, radius * radius + 1e-12)
 
 
 @inlined
@@ -168,9 +175,9 @@ def _illuminate(
     c2 = cosine * cosine
     if source.is_dipole:
         a, b, c, d = DIPOLE_SERIES
-        gain = (a + c2 * (b + c2 * (c + c2 * d))) / most(length, radius)
+        gain = (a + c2 * (b + c2 * (c + c2 * d))) * _spreading(length, radius)
     else:
-        gain = 1.0 / (sqrt(_dot(across, across) + 1e-12) * most(length, radius))
+        gain = _spreading(length, radius) / sqrt(_dot(across, across) + 1e-12)
     strength = gain + 0j
     for index in range(source.crosses[0], source.crosses[1]):
         panel = surfaces[index]
@@ -256,65 +263,91 @@ def _edge(v: Lanes, shift: Lanes, electric: Lanes) -> Lanes:
     return half - wave * delayed(0.25 * x * x)
 
 
+@inlined
+def _may_shadow(pose: np.ndarray, index: int, radius: float, ray: Any) -> bool:
+    """False if the part, in every lane, is certainly too far from the ray to shadow it."""
+    a = _plus(_end(pose, index, 0), -1.0, _fixed(ray.start))
+    b = _plus(_end(pose, index, 1), -1.0, _fixed(ray.start))
+    za, zb = _dot(a, _fixed(ray.way)), _dot(b, _fixed(ray.way))
+    inside = least(most(za, zb), ray.length - least(za, zb))
+    reach = radius + least(_SCATTER_TAN * inside, _HALF_SCATTER_TAN * 0.5 * ray.length)
+    for across in (_fixed(ray.side), _fixed(ray.up)):
+        xa, xb = _dot(a, across), _dot(b, across)
+        inside = least(inside, least(reach + most(xa, xb), reach - least(xa, xb)))
+    return largest(inside) > 0
+
+
+@inlined
+def _obstruct(
+    pose: np.ndarray, index: int, part: Any, ray: Any, wavelength: float
+) -> tuple[Lanes, Lanes]:
+    """The share of a ray's field that a part hides, and the point scatter that this stands for.
+
+    The part hides a rectangle of the Fresnel-Kirchhoff integral, as large as its silhouette.
+    """
+    side, up, way = _fixed(ray.side), _fixed(ray.up), _fixed(ray.way)
+    a = _plus(_end(pose, index, 0), -1.0, _fixed(ray.start))
+    limb = _plus(_end(pose, index, 1), -1.0, _end(pose, index, 0))
+    ax, ay, az = _dot(a, side), _dot(a, up), _dot(a, way)
+    dx, dy, dz = _dot(limb, side), _dot(limb, up), _dot(limb, way)
+    radius, span = part.radius, ray.length
+
+    # The axis's nearest point to the ray; seen end-on, that is its middle.
+    seen2, soft = dx * dx + dy * dy, 0.25 * radius * radius + 1e-12
+    t = least(most((0.5 * soft - ax * dx - ay * dy) / (seen2 + soft), 0.0), 1.0)
+    x, y, z1 = ax + t * dx, ay + t * dy, az + t * dz
+    z2, off2 = span - z1, x * x + y * y
+    gap = most(sqrt(off2) - radius, 0.0)
+    gap2 = gap * gap
+    straight = (z1 * z2 - gap2) / sqrt((z1 * z1 + gap2) * (z2 * z2 + gap2) + 1e-20)
+    blend = _step((straight - _SCATTER_COS) * (1 / (_SHADOW_COS - _SCATTER_COS)))
+    blend *= _step(least(z1, z2) * (1 / max(radius, 1e-3)))
+    if largest(blend) == 0:
+        return lanes(0j), lanes(0j)
+
+    # This scale makes v²/4 the exact detour in wavelengths, not the paraxial one.
+    z1, z2 = most(z1, 1e-4), most(z2, 1e-4)
+    slant1, slant2 = z1 + sqrt(z1 * z1 + off2), z2 + sqrt(z2 * z2 + off2)
+    scale = sqrt((4 / wavelength) * (slant1 + slant2) / (slant1 * slant2))
+    dy += 1e-9  # A sphere needs some direction too.
+    seen, per_length2 = sqrt(dx * dx + dy * dy + 1e-30), 1.0 / (seen2 + dz * dz + 1e-10)
+    inverse = 1.0 / seen
+    along, aside = (ax * dx + ay * dy) * inverse, (ax * dy - ay * dx) * inverse
+    # Equal areas: a disc is a square of half-side 0.886 r, and each round end adds 0.785 r.
+    side_on = sqrt(seen2 * per_length2)
+    wide, cap = radius * (0.886 + 0.114 * side_on), radius * (0.886 - 0.101 * side_on)
+    behind, ahead = cap * part.caps[0] - along, along + seen + cap * part.caps[1]
+    shift, upright = scale * part.rounding, 0.5 + 0.5 * (dy * dy - dx * dx) * per_length2
+    across = _edge(scale * (wide + aside), shift, upright)
+    across += _edge(scale * (wide - aside), shift, upright)
+    lengthwise = _edge(scale * behind, shift * part.caps[0], 1.0 - upright)
+    lengthwise += _edge(scale * ahead, shift * part.caps[1], 1.0 - upright)
+
+    x, y, z1 = ax + 0.5 * dx, ay + 0.5 * dy, az + 0.5 * dz
+    z2, off2 = span - z1, x * x + y * y
+    leg1, leg2 = sqrt(z1 * z1 + off2), sqrt(z2 * z2 + off2)
+    size = blend * (-part.amplitude * span) * _spreading(leg1, radius) * _spreading(leg2, radius)
+    return blend * across * lengthwise, size * delayed((leg1 + leg2 - span) * (1 / wavelength))
+
+
 @njit(**KERNEL)
 def _shadow(
     pose: np.ndarray, parts: np.ndarray, rays: np.ndarray, wavelength: float, shade: np.ndarray
 ) -> None:
     """For each straight ray, its gain past the parts and the forward scatter that this replaces.
 
-    A part hides a rectangle of the Fresnel-Kirchhoff integral, as large as its silhouette. Along
-    a limb the rectangles tile, so they add; one limb behind another multiplies.
+    Along a limb the silhouettes tile, so they add; one limb behind another multiplies.
     """
-    for index in range(len(rays)):
-        ray = rays[index]
-        start, way, span = _fixed(ray.start), _fixed(ray.way), ray.length
+    for ray in range(len(rays)):
         gain, hidden, forward = lanes(1 + 0j), lanes(0j), lanes(0j)
-        for p in range(len(parts)):
-            part, radius = parts[p], parts[p].radius
-            a = _plus(_end(pose, p, 0), -1.0, start)
-            limb = _plus(_end(pose, p, 1), -1.0, _end(pose, p, 0))
-            ax, ay, az = _dot(a, _fixed(ray.side)), _dot(a, _fixed(ray.up)), _dot(a, way)
-            dx, dy, dz = _dot(limb, _fixed(ray.side)), _dot(limb, _fixed(ray.up)), _dot(limb, way)
-
-            # The axis's nearest point to the ray; seen end-on, that is its middle.
-            seen2, soft = dx * dx + dy * dy, 0.25 * radius * radius + 1e-12
-            t = least(most((0.5 * soft - ax * dx - ay * dy) / (seen2 + soft), 0.0), 1.0)
-            x, y, z1 = ax + t * dx, ay + t * dy, az + t * dz
-            z2, off2 = span - z1, x * x + y * y
-            gap = most(sqrt(off2) - radius, 0.0)
-            gap2 = gap * gap
-            straight = (z1 * z2 - gap2) / sqrt((z1 * z1 + gap2) * (z2 * z2 + gap2) + 1e-20)
-            blend = _step((straight - _SCATTER_COS) * (1 / (_SHADOW_COS - _SCATTER_COS)))
-            blend *= _step(least(z1, z2) * (1 / max(radius, 1e-3)))
-            if largest(blend) > 0:
-                # This scale makes v²/4 the exact detour in wavelengths, not the paraxial one.
-                z1, z2 = most(z1, 1e-4), most(z2, 1e-4)
-                slant1, slant2 = z1 + sqrt(z1 * z1 + off2), z2 + sqrt(z2 * z2 + off2)
-                scale = sqrt((4 / wavelength) * (slant1 + slant2) / (slant1 * slant2))
-                dy += 1e-9  # A sphere needs some direction too.
-                seen = sqrt(dx * dx + dy * dy + 1e-30)
-                inverse = 1.0 / seen
-                along, aside = (ax * dx + ay * dy) * inverse, (ax * dy - ay * dx) * inverse
-                side_on = seen / sqrt(seen2 + dz * dz + 1e-10)
-                wide, cap = radius * (0.886 + 0.114 * side_on), radius * (0.886 - 0.101 * side_on)
-                behind, ahead = cap * part.caps[0] - along, along + seen + cap * part.caps[1]
-                shift = scale * part.rounding
-                upright = 0.5 + 0.5 * (dy * dy - dx * dx) / (seen2 + dz * dz + 1e-10)
-                across = _edge(scale * (wide + aside), shift, upright)
-                across += _edge(scale * (wide - aside), shift, upright)
-                lengthwise = _edge(scale * behind, shift * part.caps[0], 1.0 - upright)
-                lengthwise += _edge(scale * ahead, shift * part.caps[1], 1.0 - upright)
-                hidden += blend * across * lengthwise
-
-                x, y, z1 = ax + 0.5 * dx, ay + 0.5 * dy, az + 0.5 * dz
-                z2, off2 = span - z1, x * x + y * y
-                leg1, leg2 = sqrt(z1 * z1 + off2), sqrt(z2 * z2 + off2)
-                size = blend * (part.amplitude * span) / (most(leg1, radius) * most(leg2, radius))
-                forward -= size * delayed((leg1 + leg2 - span) * (1 / wavelength))
-            if part.ends_limb:
+        for index in range(len(parts)):
+            if _may_shadow(pose, index, parts[index].radius, rays[ray]):
+                share, scatter = _obstruct(pose, index, parts[index], rays[ray], wavelength)
+                hidden, forward = hidden + share, forward + scatter
+            if parts[index].ends_limb:
                 gain, hidden = gain * (1.0 - hidden), lanes(0j)
-        keep(shade, (index, 0), gain)
-        keep(shade, (index, 1), forward)
+        keep(shade, (ray, 0), gain)
+        keep(shade, (ray, 1), forward)
 
 
 @njit(cache=True, nogil=True, **KERNEL)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sim._checks import number
+from sim._checks import number, whole
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Card:
         number("noise", self.noise, 0, 1, " (a share, not a percentage)")
         number("delay_jitter_s", self.delay_jitter_s, 0, 1e-6, " (seconds)")
         number("gain_jitter_db", self.gain_jitter_db, 0, 6)
-        number("chains", self.chains, 1, 3)
+        whole("chains", self.chains, 1, 3)
 
     @classmethod
     def ideal(cls) -> Card:

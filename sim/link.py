@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 import csi
 from csi import InputError
 from csi.frames import Point
-from sim._checks import number, point, points, settle
+from sim._checks import number, point, points, settle, whole
 from sim.presets import LINKS
 
 Pattern = Literal["isotropic", "dipole"]
@@ -85,7 +85,7 @@ class Link:
             raise InputError(f"mapping is direct, intel or router, not {self.mapping!r}")
         number("power_dbm", self.power_dbm, -100, 60)
         for side in (self.tx, self.rx):
-            number("a device's number of antennas", len(side), 1, 3)
+            whole("a device's number of antennas", len(side), 1, 3)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Link:
@@ -131,7 +131,7 @@ class Link:
         def device(side: int, count: int, places: ArrayLike | None, *angles_deg: float) -> Antennas:
             row, tilt, towards, turn = np.radians([*angles_deg, tilt_towards_deg, turn_deg])
             if places is None:
-                number("a device's number of antennas", count, 1, 3)
+                whole("a device's number of antennas", count, 1, 3)
                 steps_m = spacing_m * (np.arange(count)[:, None] - (count - 1) / 2)
                 spot = complex(side * distance_m / 2, offset_m) * np.exp(1j * turn)
                 centre = spot.real, spot.imag, height_m
@@ -139,6 +139,8 @@ class Link:
             axis = np.sin(tilt) * np.cos(towards), np.sin(tilt) * np.sin(towards), np.cos(tilt)
             return Antennas(points("an antenna's place", places).tolist(), pattern, axis)
 
+        number("distance_m", distance_m, 1e-3, 1000, " (it is in metres)")
+        number("spacing_m", spacing_m, 0, 100, " (it is in metres)")
         tx = device(1, tx_antennas, tx_m, tx_row_deg, tx_tilt_deg)
         rx = device(-1, rx_antennas, rx_m, rx_row_deg, rx_tilt_deg)
         return cls(float(carrier_hz), tx, rx, **radio)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import csi
 from csi import InputError
-from sim._checks import number, points, shown
+from sim._checks import number, points, shown, whole
 from sim.link import Antennas
 from sim.materials import LIGHT_M_PER_S, Complex, slab
 from sim.room import FACES, Panel, Room
@@ -29,8 +29,8 @@ class Paths:
 
     Attributes:
         delay_s, gain: (rx, tx, path).
-        via: for each path "direct", the faces that it meets ("x0", "x0 z1"), "panel 0",
-            "furniture" or "tail".
+        via: for each path "direct", the faces that it meets, axis by axis ("x0", "x1 x0 z1"),
+            "panel 0", "furniture" or "tail".
     """
 
     carrier_hz: float
@@ -93,8 +93,7 @@ def trace(
 ) -> Paths:
     """The paths with up to `bounces` wall reflections, and those of all that the room holds."""
     number("carrier_hz", carrier_hz, 1e8, 1e11, " (it is in Hz, such as 2.437e9)")
-    if not isinstance(bounces, int | np.integer) or not 0 <= bounces <= MOST_BOUNCES:
-        raise InputError(f"bounces is {bounces!r}, but must be a whole number to {MOST_BOUNCES}")
+    bounces = whole("bounces", bounces, 0, MOST_BOUNCES)
     tx, rx = (
         given if isinstance(given, Antennas) else Antennas(points(name, given).tolist())
         for name, given in (("tx_m", tx_m), ("rx_m", rx_m))
@@ -106,7 +105,7 @@ def trace(
         place = shown(tx.at_m[apart_m.min(axis=0).argmin()])
         raise InputError(f"a sending and a receiving antenna are both at {place} m")
 
-    found = [_specular(room, tx, rx, carrier_hz, int(bounces))]
+    found = [_specular(room, tx, rx, carrier_hz, bounces)]
     if room.furniture:
         found.append(_furniture(room, tx, rx, carrier_hz))
     if room.reverberation_s:
@@ -154,6 +153,7 @@ def _images(
     near = (cell for cell in product(reach, repeat=3) if sum(map(abs, cell)) <= bounces)
     for cell in sorted(near, key=lambda cell: sum(map(abs, cell))):
         crossed = [(a, n) for a, c in enumerate(cell) for n in range(min(c, 0) + 1, max(c, 0) + 1)]
+        crossed.sort(key=lambda plane: (plane[0], abs(plane[1] - 0.5)))
         met = [FACES[2 * axis + n % 2] for axis, n in crossed]
         if set(met) <= set(faces):
             cells.append(cell)

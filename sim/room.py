@@ -49,6 +49,10 @@ class Walls(Mapping[str, Material]):
         return repr(self._materials)
 
 
+class _Usual(tuple[float, float, float]):
+    """The desk's default place, marked so that it follows the size in `dataclasses.replace`."""
+
+
 @dataclass(frozen=True)
 class Panel:
     """A rectangular slab, parallel to one of the room's faces, between two opposite corners."""
@@ -117,14 +121,14 @@ class Room:
     ) -> None:
         size = point("size_m", size_m)
         for side in size:
-            number("a side of the room", side, 0.01, 1e4, " m")
+            number("a side of the room", side, 0.01, 1000, " (it is in metres)")
         # Off the middle, so that opposite walls' echoes do not coincide.
-        usual = 0.48 * size[0], 0.42 * size[1], min(DESK_HEIGHT_M, size[2] / 2)
+        usual = _Usual((0.48 * size[0], 0.42 * size[1], min(DESK_HEIGHT_M, size[2] / 2)))
         settle(
             self,
             size_m=size,
             walls=Walls(walls),
-            desk_m=usual if desk_m is None else point("desk_m", desk_m),
+            desk_m=usual if isinstance(desk_m, _Usual | None) else point("desk_m", desk_m),
             panels=tuple(panels),
             furniture=tuple(furniture),
             reverberation_s=number("reverberation_s", reverberation_s, 0, 1e-6, " (seconds)"),
@@ -169,7 +173,7 @@ class Room:
         crowding = np.hypot(places[:, 0] - x, places[:, 1] - y) < _CLEAR_OF_DESK_M
         chosen = np.argsort(crowding, kind="stable")[:furniture]
         pieces = [Scatterer(places[i], 0.1 * 10 ** draws[i, 3]) for i in chosen]
-        return cls(size_m, walls, desk_m, desk, [*objects, *pieces], reverberation_s, seed)
+        return cls(size_m, walls, (x, y, z), desk, [*objects, *pieces], reverberation_s, seed)
 
     def require_inside(self, name: str, places_m: ArrayLike, margin_m: float = 1e-9) -> None:
         """Raises `InputError` unless each place is in the room, `margin_m` clear of its faces."""

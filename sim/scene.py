@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import csi
+from sim._checks import number
 from sim.card import Card
 from sim.link import Antennas, Link
 from sim.materials import Material, material
@@ -61,7 +62,7 @@ class Scene:
         It is `size_m` wide and high, or else spans the room.
         """
         tx, rx = (np.mean(device.at_m, axis=0) for device in (self.link.tx, self.link.rx))
-        centre = self.room.desk_m + tx + along * (rx - tx)
+        centre = self.room.desk_m + tx + number("along", along, 0.001, 0.999) * (rx - tx)
         width_m, height_m = size_m or (np.inf, np.inf)
         half = np.array([width_m, width_m, height_m]) / 2
         half[abs(rx - tx)[:2].argmax()] = 0

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import count
-from typing import TYPE_CHECKING
+from itertools import count, product
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import BaseModel
 
 import csi
 import sim
-from harness.scenario.ranges import drawn
+from harness.scenario.ranges import Range, drawn
 from harness.sources import Source, performer
 from harness.sources.sim_spec import SimSpec
 
@@ -41,6 +42,8 @@ class SimSource(Source):
         performer.check(task, spec.people)
         source = cls(spec, seed, task)
         source.scene(spec)
+        for room, link in product(_extremes(spec.room), _extremes(spec.link)):
+            source.scene(spec.model_copy(update={"room": room, "link": link}))
         return source
 
     @property
@@ -52,9 +55,7 @@ class SimSource(Source):
 
     def scene(self, spec: SimSpec, prompt: csi.Prompt | None = None) -> sim.Scene:
         """The scene of a spec (a range counts as its middle), as it is in a prompt's sitting."""
-        sitting: tuple[str | None, ...] = ()
-        if prompt and any(vars(spec.drift).values()):
-            sitting = prompt.fields.get("user"), prompt.fields.get("sitting")
+        sitting = _sitting(prompt) if prompt and _drifts(spec) else ()
         try:
             return _scene(_Surroundings(spec), self.seed, sitting)
         except csi.InputError as error:
@@ -73,13 +74,23 @@ class SimSource(Source):
             fields = {**prompt.fields, **act.fields, **values}
             yield csi.Trial(prompt.name, _as_set_up(frames, spec), fields, act.annotations)
 
+    def truth(self, prompt: csi.Prompt) -> tuple[sim.Scene, sim.Motion]:
+        """What lies behind a trial; `sim.channel` turns the two into its clean channel."""
+        spec, _ = drawn(self.spec, self.seed, prompt)
+        return self.scene(spec, prompt), performer.perform(prompt, spec.people, self.seed).motion
+
+    def first_sitting(self) -> list[csi.Prompt]:
+        """The task's prompts for its first person, apart from calibration."""
+        if self.task is None:
+            raise csi.InputError("source: this simulated source has no task to perform")
+        plan = self.task.plan(self.seed, purpose="test")
+        asked = [prompt for prompt in plan if prompt.fields.get("role") != "calibrate"] or plan
+        return [prompt for prompt in asked if _sitting(prompt) == _sitting(asked[0])]
+
     def stream(self) -> Iterator[csi.Frames]:
         """The first person does the task's prompts again and again, with a rest after each."""
-        if self.task is None:
-            raise csi.InputError("source: a simulated stream needs a task to perform")
-        plan = self.task.plan(self.seed, purpose="test")
-        first, people = plan[0], ("user", "sitting")
-        own = [p for p in plan if all(p.fields.get(k) == first.fields.get(k) for k in people)]
+        own = self.first_sitting()
+        first = own[0]
         spec, _ = drawn(self.spec, self.seed, first)
 
         def motions() -> Iterator[sim.Motion]:
@@ -101,9 +112,30 @@ class SimSource(Source):
             yield _as_set_up(frames, spec)
 
 
+def _extremes(section: BaseModel) -> list[Any]:
+    """The section with every range at its low end, and with every range at its high end."""
+
+    def pinned(value: Any, end: str) -> Any:
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={k: pinned(v, end) for k, v in vars(value).items()})
+        if isinstance(value, tuple):
+            return tuple(pinned(part, end) for part in value)
+        return getattr(value, end) if isinstance(value, Range) else value
+
+    return [pinned(section, "low"), pinned(section, "high")]
+
+
+def _sitting(prompt: csi.Prompt) -> tuple[str | None, ...]:
+    return prompt.fields.get("user"), prompt.fields.get("sitting")
+
+
+def _drifts(spec: SimSpec) -> bool:
+    return any(vars(spec.drift).values())
+
+
 def _as_set_up(frames: csi.Frames, spec: SimSpec) -> csi.Frames:
     """Nobody measures the devices again after they have drifted."""
-    return replace(frames, setup=spec.link.setup()) if any(vars(spec.drift).values()) else frames
+    return replace(frames, setup=spec.link.setup()) if _drifts(spec) else frames
 
 
 def _moving_on(before: sim.Motion, after: sim.Motion) -> sim.Motion:

@@ -1,0 +1,136 @@
+"""The simulator as a scenario's source."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import csi
+import harness
+import sim
+from harness.signs.task import SignsTask
+from harness.sources.sim_spec import SimSpec
+
+TASK = SignsTask(labels=["thanks", "yes"], users=2, sittings=2, repeats=2, shots=1)
+PLAN = TASK.plan(3)
+
+
+def source(**settings):
+    return SimSpec(**settings).open(TASK, 3)
+
+
+def test_trial_does_not_depend_on_the_others():
+    together = list(source().trials(PLAN[:4]))
+    (alone,) = source().trials(PLAN[3:4])
+    assert np.array_equal(alone.frames.csi, together[3].frames.csi)
+    assert alone.frames.setup == sim.Link.preset("wisign").setup
+
+
+def test_label_changes_the_motion_and_nothing_else():
+    prompts = [replace(PLAN[0], fields={**PLAN[0].fields, "label": x}) for x in TASK.labels]
+    simulated = source(drift={"devices_m": 0.01}, room={"preset": "lab", "layout": [0, 1]})
+    assert simulated.truth(prompts[0])[0] == simulated.truth(prompts[1])[0]
+    first, second = (trial.frames for trial in simulated.trials(prompts))
+    assert np.array_equal(first.time_s, second.time_s)
+    assert np.array_equal(first.header["streams"], second.header["streams"])
+    assert not np.array_equal(first.csi, second.csi)
+
+
+def test_room_stays_the_same_across_trials_and_differs_by_seed():
+    assert len({source().truth(prompt)[0] for prompt in PLAN}) == 1
+    assert SimSpec().open(TASK, 4).truth(PLAN[0])[0] != source().truth(PLAN[0])[0]
+
+
+def test_presets_mean_the_same_in_python():
+    for room, link in ("meeting", "wisign"), ("office", "wicg"), ("hall", "across"):
+        scene = source(room=room, link=link).truth(PLAN[0])[0]
+        assert scene == sim.Scene.preset(room, link, scene.room.seed)
+    assert source(card="ideal").truth(PLAN[0])[0].card == sim.Card.ideal()
+
+
+def test_ranges_are_drawn_and_become_fields():
+    link = {"preset": "wicg", "distance_m": {"min": 0.8, "max": 1.6, "per": "user"}}
+    trials = list(source(link=link, traffic={"rate_hz": [50, 150], "loss": 0}).trials(PLAN))
+    assert len({trial.fields["link.distance_m"] for trial in trials}) == 2
+    assert len({trial.fields["traffic.rate_hz"] for trial in trials}) == len(trials)
+    for trial in trials:
+        apart_m = np.linalg.norm(
+            np.subtract(trial.frames.setup.tx_m[1], trial.frames.setup.rx_m[1])
+        )
+        assert apart_m == approx(float(trial.fields["link.distance_m"]), abs=1e-5)
+        assert trial.frames.rate_hz == approx(float(trial.fields["traffic.rate_hz"]), rel=1e-3)
+
+
+def test_drift_changes_each_sitting_but_not_the_stated_setup():
+    drifting = source(drift={"devices_m": 0.01, "turn_deg": 3, "furniture_m": 0.1})
+    assert len({drifting.truth(prompt)[0] for prompt in PLAN}) == 4
+    assert {trial.frames.setup for trial in drifting.trials(PLAN)} == {SimSpec().link.setup()}
+
+
+@pytest.mark.parametrize("obstacle", ["wall", "screen"])
+def test_obstacle_weakens_the_direct_path(obstacle):
+    clear, cut = (source(link="wicg", obstacle=o).truth(PLAN[0])[0] for o in (None, obstacle))
+    assert (abs(cut.paths.gain[..., 0]) < 0.6 * abs(clear.paths.gain[..., 0])).all()
+
+
+def test_hand_on_the_line_changes_the_channel_more():
+    task = harness.load("wicg").task
+    prompt = next(p for p in task.plan(1) if p.fields["kind"] == "stroke")
+    lost = {}
+    for link in ("wicg", "wicg-los"):
+        scene, motion = SimSpec(link=link, room="hall").open(task, 1).truth(prompt)
+        empty = scene.paths.response(scene.link.offsets_hz)
+        lost[link] = np.linalg.norm(sim.channel(scene, motion)[0] - empty) / np.linalg.norm(empty)
+    assert lost["wicg-los"] > 2 * lost["wicg"]
+
+
+def test_stream_goes_on_past_the_plan():
+    chunks = source(card="ideal", traffic={"rate_hz": 200}).stream()
+    frames = csi.concatenate(islice(chunks, 160))
+    assert frames.duration_s > 30 and (np.diff(frames.time_s) > 0).all()
+    assert (np.diff(frames.header["count"]) == 1).all()
+
+
+def test_room_can_be_given_in_full():
+    brick = {"permittivity": 4, "conductivity_s_per_m": 0.03, "thickness_m": 0.1}
+    room = {"size_m": [4, 3, 2.5], "furniture": 0, "objects": [{"at_m": [1, 1, 1]}]}
+    for walls, faces in (brick, 6), ({"preset": "glass"}, 6), ({"z0": brick, "x1": "wood"}, 2):
+        spec = SimSpec(room={**room, "walls": walls})
+        built = spec.room.build(0)
+        assert len(built.walls) == faces and len(built.furniture) == 1
+        assert SimSpec(**spec.model_dump(mode="json")) == spec
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("source.link.distance_m=9", "not inside the room"),
+        ("source.link.distance_m=[1, 6.2]", "not inside the room"),
+        ("source.link.carrier_hz=2.437", "in Hz"),
+        ("source.link.carrier_hz=[2.4e9, 5.3e9]", "2.4 or 5 GHz band"),
+        ("source.link.bandwidth_hz=80e6", "20e6 or 40e6"),
+        ("source.room.walls=cheese", "cheese"),
+        ("source.room.size_m=[1, 1, 1]", "not inside the room"),
+        ("source.traffic={rate_hz: 5000}", "2000"),
+        ("source.card.noise=3", "noise"),
+    ],
+)
+def test_impossible_scene_is_refused_before_any_work(setting, message, cli, tmp_path):
+    result = cli("simulate", "demo", "--out", tmp_path / "out", "--set", setting, "--jobs", 1)
+    assert result.exit_code and message in " ".join(result.output.split())
+    assert not list(tmp_path.glob("out/*.dat"))
+
+
+@pytest.mark.parametrize("name", ["rate", "line-of-sight"])
+def test_studies_run(name, tmp_path):
+    small = ["task.users=1", "task.repeats=3", "task.shots=2", "task.labels=[thanks, yes]"]
+    harness.run(harness.load(name, [*small, "task.methods=[svm]"]), tmp_path / "run", 1)
+    assert (tmp_path / "run" / "report.html").exists()
+
+
+def test_plot_draws_a_scene(cli, tmp_path):
+    result = cli("plot", "line-of-sight", "--out", tmp_path / "a.svg")
+    picture = (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert result.exit_code == 0 and "Rician K" in picture and "How well a hand shows" in picture
