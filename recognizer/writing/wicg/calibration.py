@@ -14,12 +14,12 @@ CALIBRATION_CHAR = "永"
 
 
 def interval_width(attempts: list[Patterns]) -> float:
-    """The 95% confidence interval of the attempts' mean pattern, as a share of its amplitude."""
+    """The 95% confidence interval of the mean pattern: plus or minus this share of its level."""
     if len(attempts) < 2:
         return np.inf
     values = np.stack([attempt.amplitude for attempt in attempts])
     error = values.std(0, ddof=1).mean() / np.sqrt(len(values))
-    return float(2 * stdtrit(len(values) - 1, 0.975) * error / max(values.mean(), 1e-12))
+    return float(stdtrit(len(values) - 1, 0.975) * error / max(values.mean(), 1e-12))
 
 
 def until_steady(attempts: Iterable[Patterns], widest: float) -> list[Patterns]:

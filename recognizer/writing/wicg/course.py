@@ -14,7 +14,7 @@ REST, FALL, STROKE, LIFT = range(4)
 Written = Sequence[Sequence[np.ndarray]]
 """What a prompt asks for: characters, each a list of centre lines."""
 
-_PAUSE_S, _APPROACH_S, _LEAD_S = 2.1, 0.7, 1.0
+_PAUSE_S, _APPROACH_S, _LEAD_S = 2.1, 0.85, 1.0
 _EVIDENCE_PER_HOP = 0.15  # Neighbouring hops see much the same, so each counts for less than one.
 
 
@@ -65,7 +65,7 @@ class Course:
         """A stroke of unknown type, by a writer of unknown pace."""
         times_s = np.array([_LEAD_S, _APPROACH_S, 1.5, _APPROACH_S, _LEAD_S])
         steps = np.array([REST, FALL, STROKE, LIFT, REST])
-        return cls(steps, HOP_HZ * times_s, np.where(steps == STROKE, 0.5, 0.2))
+        return cls(steps, HOP_HZ * times_s, np.where(steps == STROKE, 0.5, 0.35))
 
     def fit(self, scores: np.ndarray) -> Timing | None:
         """The timing that best suits (hop, state) log likelihoods; None if the hops are too few.

@@ -37,7 +37,7 @@ class Settings:
         threshold: of that curve, as a share of the way from its minimum to its maximum.
         sure_lift: a lift at least this probable is in every split.
         calibration: which points the linear map pairs: those of equal rank, or at equal times.
-        interval: calibration stops when its 95% interval is narrower than this share.
+        interval: calibration stops when its 95% interval is within this share either way.
         features: how many statistics are kept, by information gain.
         components: how many the PCA keeps.
         average: what is averaged over each writer's repeats of a stroke before training.
