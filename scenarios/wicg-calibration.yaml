@@ -17,6 +17,6 @@ task:
   strokes: all
   users: 5
   stroke_repeats: 6
-  methods: [wicg, wicg-uncalibrated]
+  methods: [wicg-uncalibrated, wicg, wicg-positions]   # the last adds the second network
 train:                     # five other writers, 32 strokes x 30, in a room of another size
   source: {kind: sim, room: lab, link: wicg}

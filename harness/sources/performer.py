@@ -91,11 +91,11 @@ def _characters(
     if prompt.fields["kind"] == "passage":
         return as_written(label, prompt.script), {}
     stroke = lexicon().example(STROKE_TYPES.index(label))
-    if (position := people.writing.position) is None:
+    if (position := prompt.fields.get("position", people.writing.position)) is None:
         return [[stroke]], {}
     if position == "any":
-        position = int(csi.rng(seed, "position", prompt.name).integers(1, 7))
-    row, column = divmod(position - 1, 3)
+        position = str(csi.rng(seed, "position", prompt.name).integers(1, 7))
+    row, column = divmod(int(position) - 1, 3)
     return [[stroke + np.array([column - 1, 0.5 - row]) * (0.25, 0.4)]], {"position": str(position)}
 
 

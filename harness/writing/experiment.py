@@ -9,7 +9,7 @@ from csi import InputError, Plan
 from harness.results import Results
 from harness.signs.fields import grouped, listed
 from harness.task import Study
-from harness.writing import pictures, scoring, teaching
+from harness.writing import calibration, pictures, scoring, teaching
 from harness.writing.methods import Answers, Examiner, Method
 from harness.writing.task import WritingTask
 
@@ -26,12 +26,12 @@ def evaluate(task: WritingTask, study: Study) -> Results:
     if not tests:
         raise InputError("source: no recording has the role test, so there is nothing to score")
     has_text = any(prompt.fields["kind"] == "passage" for prompt in tests)
-    desks = grouped([prompt.fields for prompt in tests], teaching.DESK)
+    desks = grouped([prompt.fields for prompt in tests], calibration.DESK)
 
     language = teaching.language_file(task.language, study, results) if has_text else nullcontext()
     with language as language_path:
-        methods = teaching.ready_methods(task, study, results)
-        fitted = teaching.calibrated(
+        methods, taught_on = teaching.ready_methods(task, study, results)
+        fitted = calibration.calibrated(
             methods, list(desks), task.calibration_attempts, study, results
         )
         batches = [
@@ -39,7 +39,7 @@ def evaluate(task: WritingTask, study: Study) -> Results:
             for members, own in zip(desks.values(), fitted, strict=True)
             for plan in _batches([tests[i] for i in members])
         ]
-        examiner = Examiner(study.data.source, language_path, task.copybook)
+        examiner = Examiner(study.data.source, language_path, task.copybook, taught_on)
         answers = [each for done in study.workers.map(examiner, batches, "Tests") for each in done]
 
     results.problems |= {each.name: each.problem for each in answers if each.problem}

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import recognizer
-from csi import Plan, Trial, UnusableRecordingError
+from csi import Frames, Plan, Trial, UnusableRecordingError
+from harness.checkpoints import digest
 from harness.files import stamp
 from harness.writing.marking import Truth, mark, spans_s
 from harness.writing.task import DEFAULT, WICG
 from recognizer.store import Stored
+from recognizer.writing import wicg
 from recognizer.writing.lexicon import STROKE_TYPES
 from recognizer.writing.reading import WritingMethod
 
@@ -42,8 +44,9 @@ class Method:
         model = _language(language, stamp(language)) if language else None
         if self.stored is None:
             return recognizer.WritingRecognizer(model)
-        kind = recognizer.WritingRecognizer if self.name == DEFAULT else recognizer.WiCG
-        return kind.from_stored(self.stored, model)
+        if self.name == DEFAULT:
+            return recognizer.WritingRecognizer.from_stored(self.stored, model)
+        return wicg.WiCG.from_stored(self.stored, model)
 
 
 @lru_cache(2)
@@ -73,13 +76,23 @@ class Answers:
     cpu_s: dict[str, float] = field(default_factory=dict)
 
 
+def fingerprint(frames: Frames) -> str:
+    """The same for copies of a recording, whatever their names."""
+    return digest(len(frames), frames.csi[:: len(frames) // 16 + 1].tobytes())[:16]
+
+
 @dataclass(frozen=True)
 class Examiner:
-    """Puts each recording of a batch to every method, so that it is made or read only once."""
+    """Puts each recording of a batch to every method, so that it is made or read only once.
+
+    Attributes:
+        taught_on: the fingerprints of the recordings that a method has learnt from.
+    """
 
     source: Source
     language: Path | None
     copybook: bool
+    taught_on: frozenset[str]
 
     def __call__(self, batch: tuple[Plan, Sequence[Method]]) -> list[Answers]:
         plan, methods = batch
@@ -89,17 +102,22 @@ class Examiner:
 
     def _answers(self, trial: Trial, built: Sequence[tuple[Method, Recognizer]]) -> Answers:
         answers = Answers(trial.name, dict(trial.fields), trial.problem)
-        prepared: dict[str, Any] = {}
-        for method, model in [] if trial.problem else built:
+        if not trial.problem and fingerprint(trial.frames) in self.taught_on:
+            answers.problem = "a method was taught on this very recording, so it cannot be a test"
+        prepared: dict[str, tuple[Any, float]] = {}
+        for method, model in [] if answers.problem else built:
             name, started_s = method.name, time.process_time()
             try:
                 if method.family not in prepared:
-                    prepared[method.family] = model.prepare(trial.frames)
+                    item = model.prepare(trial.frames)
+                    prepared[method.family] = item, time.process_time() - started_s
+                item, preparing_s = prepared[method.family]
+                started_s = time.process_time() - preparing_s
                 if trial.fields["kind"] == "stroke":
-                    best = answers.ranked[name] = model.stroke_types(prepared[method.family])[:3]
+                    best = answers.ranked[name] = model.stroke_types(item)[:3]
                     answers.said[name] = STROKE_TYPES[best[0]] if best else ""
                 else:
-                    self._read(trial, name, model, prepared[method.family], answers)
+                    self._read(trial, name, model, item, answers)
             except UnusableRecordingError as error:
                 # It is left out for every method, so that all are scored on the same trials.
                 return Answers(trial.name, answers.fields, f"{error} (method {name})")
@@ -110,7 +128,7 @@ class Examiner:
         self, trial: Trial, name: str, model: Recognizer, prepared: Any, answers: Answers
     ) -> None:
         reading = model.read(prepared)
-        verdicts = model.read(prepared, trial.label) if self.copybook else None
+        verdicts = model.read(prepared, trial.label) if self.copybook and name == DEFAULT else None
         truth = Truth.of(trial.fields, trial.annotations)
         strokes = [stroke for character in reading.characters for stroke in character.strokes]
         answers.said[name], answers.marks[name] = reading.text, mark(truth, reading, verdicts)

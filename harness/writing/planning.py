@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +17,16 @@ from harness.signs.fields import Fields, grouped, listed, numeric, values_of
 from harness.signs.planning import file_safe, names
 from harness.signs.task import MAX_PROMPTS
 from harness.writing.mistakes import draw_mistakes
+from harness.writing.task import POSITIONS, WritingTask
 from recognizer.writing.lexicon import STROKE_TYPES, lexicon, writable
-
-if TYPE_CHECKING:
-    from harness.writing.task import WritingTask
 
 YONG = "永"
 ROLES = ("train", "calibrate", "test")
 _DEFAULT_TEXT = "永和九年岁在癸丑"
-_OTHER_TEACHERS = 5
+_OTHER_TEACHERS, _LESSON_CHARACTERS = 5, 20
+_PLACES = [
+    f"{row} {column}" for row in ("upper", "lower") for column in ("left", "middle", "right")
+]
 _MOST_CHARACTERS = 1_000_000
 
 _Turn = tuple[dict[str, str], dict[str, Any]]
@@ -70,7 +71,7 @@ def plan(task: WritingTask, seed: int, purpose: str) -> Plan:
     """
     strokes = stroke_labels(task)
     passages = _cut(text_of(task) or ("" if strokes else _DEFAULT_TEXT), task.passage_characters)
-    lessons = _cut(writable(task.training.text, "task.training.text"), task.passage_characters)
+    lessons = _cut(writable(task.training.text, "task.training.text"), _LESSON_CHARACTERS)
     tested = [] if purpose == "train" else list(product(names(task.users), names(task.sittings)))
     teachers = tested
     if purpose == "test" or not (task.needs_training or purpose == "train"):
@@ -82,8 +83,10 @@ def plan(task: WritingTask, seed: int, purpose: str) -> Plan:
     repeats, drills = task.repeats or 1, task.training.repeats
     rounds = task.stroke_repeats or repeats
     attempts = task.calibration_attempts if task.needs_calibration else 0
+    placings = task.position_repeats if POSITIONS in task.methods else 0
     count = len(teachers) * (drills * len(STROKE_TYPES) + len(lessons))
     count += len(tested) * (attempts + rounds * len(strokes) + repeats * len(passages))
+    count += len(tested) * placings * len(_PLACES) * len(STROKE_TYPES)
     if count > MAX_PROMPTS:
         raise InputError(f"task: that is {count:,} trials, and the limit is {MAX_PROMPTS:,}")
 
@@ -93,6 +96,10 @@ def plan(task: WritingTask, seed: int, purpose: str) -> Plan:
             yield from _copies(lessons, 1, rng)
         elif role == "calibrate":
             yield from _copies([YONG], attempts, rng)
+            for position, place in enumerate(_PLACES, 1):
+                told = {"instruction": f"Write it in the {place} of the square."}
+                for fields, _ in _stroke_rounds(STROKE_TYPES, placings, rng):
+                    yield fields | {"position": str(position)}, told
         else:
             yield from _stroke_rounds(strokes, rounds, rng)
             yield from _copies(passages, repeats, rng, task.wrong_order, task.backwards)

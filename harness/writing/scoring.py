@@ -62,6 +62,7 @@ def passage_scores(
 
     for group, among in (sizes | orders | tally.by_fields(["user", "room", *group_by])).items():
         yield tally.score("accuracy", group, 1 - marks["errors"], among)
+    yield tally.score("recall", "all", marks["is_read"], True)
     yield tally.score("top3_accuracy", "all", marks["in_top3"], True)
     for metric, hits, counts in (
         ("character_segmentation", marks["is_split"], 1),

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
 
 from harness.scenario.base import ScenarioPath, Section, Text
 from harness.signs.task import Count, CountOrNames, Names
 from harness.task import Study, Task
 from recognizer.writing.lexicon import STROKE_PINYIN, STROKE_TYPES
+from recognizer.writing.wicg.settings import Classifier, Settings
 
 if TYPE_CHECKING:
     from csi import Plan
     from harness.results import Plot, Results
 
-DEFAULT, WICG, UNCALIBRATED = "default", "wicg", "wicg-uncalibrated"
-_CLASSIFIERS = ("neighbours", "svm", "bayes", "tree", "logistic")
-METHODS = (WICG, DEFAULT, UNCALIBRATED, *(f"{WICG}-{name}" for name in _CLASSIFIERS))
+DEFAULT, WICG, UNCALIBRATED, POSITIONS = "default", "wicg", "wicg-uncalibrated", "wicg-positions"
+CLASSIFIERS = {f"{WICG}-{name}": name for name in get_args(Classifier) if name != "forest"}
+METHODS = (WICG, DEFAULT, UNCALIBRATED, POSITIONS, *CLASSIFIERS)
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _known_methods(methods: tuple[str, ...]) -> tuple[str, ...]:
+    methods = tuple(dict.fromkeys(name.lower() for name in methods))
     for name in methods:
         if name not in METHODS:
             raise ValueError(f"no method is called {name!r}: choose from {', '.join(METHODS)}")
@@ -79,8 +83,29 @@ class TrainingSpec(Section):
     """A passage that each of them writes once, which shows what lifts and falls look like."""
 
 
-class WiCGSpec(Section):
-    """The settings of the wicg methods."""
+def _checked(spec: Section) -> Section:
+    Settings(**vars(spec))
+    return spec
+
+
+def _wicg_fields() -> Iterator[tuple[str, Any]]:
+    """WiCG's own parameters, with their defaults and their lines of its docstring."""
+    about = dict(re.findall(r"^ +(\w+): (.+)$", Settings.__doc__ or "", re.MULTILINE))
+    for field in fields(Settings):
+        if field.name != "seed":
+            yield field.name, (field.type, Field(field.default, description=about.get(field.name)))
+
+
+if TYPE_CHECKING:
+    WiCGSpec = Section
+else:
+    WiCGSpec = create_model(
+        "WiCGSpec",
+        __base__=Section,
+        __doc__="The settings of the wicg methods.",
+        __module__=__name__,
+        **dict(_wicg_fields()),
+    )
 
 
 class WritingTask(Task):
@@ -102,7 +127,7 @@ class WritingTask(Task):
     sittings: CountOrNames | None = None
     """How many sittings each, or their names. By default all in a folder, or else one."""
     repeats: Count | None = None
-    """Copies of the text and of each stroke in a sitting. By default all in a folder, or else one."""
+    """Copies of the text and strokes in a sitting. By default all in a folder, or else one."""
     stroke_repeats: Count | None = None
     """Repeats of each single stroke, if not `repeats`."""
     wrong_order: _Share = 0.0
@@ -111,18 +136,22 @@ class WritingTask(Task):
     """The share of characters in which one stroke is drawn from its end to its start."""
 
     methods: Annotated[Names, Field(min_length=1), AfterValidator(_known_methods)] = (WICG, DEFAULT)
-    """wicg, default, wicg-uncalibrated, or WiCG with another classifier: wicg-neighbours,
-    wicg-svm, wicg-bayes, wicg-tree, wicg-logistic."""
-    training: TrainingSpec = TrainingSpec()
+    """wicg, default, wicg-uncalibrated, wicg-positions, or WiCG with another classifier:
+    wicg-neighbours, wicg-svm, wicg-bayes, wicg-tree, wicg-logistic."""
+    training: TrainingSpec = Field(default_factory=TrainingSpec)
     calibration_attempts: Annotated[int, Field(ge=0, le=50)] = 8
     """How often each writer writes 永 at the start of a sitting. WiCG uses as many as it needs."""
+    position_repeats: Annotated[int, Field(ge=1, le=100)] = 5
+    """For wicg-positions: how often each writer then writes each stroke in each of six places."""
     adapt: bool = False
     """Whether `default` learns from the training trials too, or is used as it comes."""
-    language: Annotated[LanguageSpec, BeforeValidator(_language_choice)] = LanguageSpec()
+    language: Annotated[LanguageSpec, BeforeValidator(_language_choice)] = Field(
+        default_factory=LanguageSpec
+    )
     """`bundled`, `none`, a model's file, or `{text_file: FILE}`."""
     copybook: bool = False
-    """Whether the order check is told the text. Characters are always read without it."""
-    wicg: WiCGSpec = WiCGSpec()
+    """Whether default's order check is told the text. Characters are always read without it."""
+    wicg: Annotated[WiCGSpec, AfterValidator(_checked)] = Field(default_factory=WiCGSpec)
     group_by: Names = ()
     """Fields to score by, besides user and room."""
     timing: bool = False

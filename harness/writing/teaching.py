@@ -1,32 +1,36 @@
-"""Teaching and calibrating the methods, from recordings and their prompts alone."""
+"""Teaching the methods, from recordings and their prompts alone."""
 
 from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from csi import InputError, Plan, Trial, UnusableRecordingError
+from csi import InputError, Trial, UnusableRecordingError
 from harness.results import Results
-from harness.signs.fields import described, grouped, listed, numeric
+from harness.signs.fields import listed
 from harness.task import Data, Study
-from harness.writing.methods import Method, Recognizer
-from harness.writing.task import DEFAULT, UNCALIBRATED, WICG, LanguageSpec, WiCGSpec, WritingTask
+from harness.writing.methods import Method, Recognizer, fingerprint
+from harness.writing.task import (
+    CLASSIFIERS,
+    DEFAULT,
+    POSITIONS,
+    UNCALIBRATED,
+    WICG,
+    LanguageSpec,
+    WritingTask,
+)
 from recognizer import store
-
-if TYPE_CHECKING:
-    from harness.sources import Source
-
-DESK = ("user", "room", "sitting")
-"""The fields that a calibration holds for."""
+from recognizer.writing import wicg
 
 _FAMILY_OF_KIND = {"writing": DEFAULT, "wicg": WICG}
+_TAUGHT_ON = "taught_on"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Taught:
     passages: int
     problems: dict[str, str]
     cpu_s: float
+    fingerprints: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,32 +50,38 @@ class _Pupil:
     """All that a method's learning depends on, besides the recordings."""
 
     name: str
-    settings: WiCGSpec | None = None
-    seed: int = 0
+    settings: wicg.Settings | None = None
     start: store.Stored | None = None
 
     def build(self) -> Recognizer:
         if self.settings is None:
             return Method(DEFAULT, self.start).build()
-        return self.settings.build(self.name.partition("-")[2], self.seed)
+        return wicg.WiCG(self.settings, language=None)
 
 
 def with_role(data: Data, role: str) -> Data:
     return Data(data.source, [prompt for prompt in data.plan if prompt.fields["role"] == role])
 
 
-def ready_methods(task: WritingTask, study: Study, results: Results) -> list[Method]:
-    """The task's methods, taught or loaded. One that has nothing to learn from is left out."""
+def ready_methods(
+    task: WritingTask, study: Study, results: Results
+) -> tuple[list[Method], frozenset[str]]:
+    """The task's methods, taught or loaded, and the fingerprints of what they learnt from.
+
+    One that has nothing to learn from is left out.
+    """
     lessons, saved = with_role(study.train or study.data, "train"), _saved(task, study)
     methods = []
+    seen = {mark for stored in saved.values() for mark in stored.settings.get(_TAUGHT_ON, ())}
     for name in task.methods:
-        lesson = WICG if name == UNCALIBRATED else name
+        lesson = _lesson_of(name)
         if lesson in saved or (name == DEFAULT and not task.adapt):
             methods.append(Method(name, saved.get(lesson)))
         elif lessons.plan:
             taught = teach(_pupil(task, lesson, study.seed), lessons, study)
             methods.append(replace(taught.method, name=name))
             results.problems |= {f"{k} (training)": why for k, why in taught.problems.items()}
+            seen.update(taught.fingerprints)
             cost = f" in {taught.cpu_s:.0f} processor-seconds" if task.timing else ""
             results.notes.append(f"{_account(taught, lessons)}{cost}.")
         else:
@@ -82,12 +93,12 @@ def ready_methods(task: WritingTask, study: Study, results: Results) -> list[Met
         raise InputError(f"task.methods: {results.warnings[0]}")
     if study.train and not task.needs_training:
         results.notes.append("`train:` was not used: default learns from it only with adapt: true.")
-    return methods
+    return methods, frozenset(seen)
 
 
 def train(task: WritingTask, study: Study, out: Path) -> str:
     """Adapt the reader if `default` is among the methods, or else teach the first of them."""
-    name = DEFAULT if DEFAULT in task.methods else task.methods[0].replace(UNCALIBRATED, WICG)
+    name = DEFAULT if DEFAULT in task.methods else _lesson_of(task.methods[0])
     start = _saved(task, study).get(name)
     if study.model and (name != DEFAULT or start is None):
         raise InputError("train.model: only a model of the method default can be taught further")
@@ -95,8 +106,12 @@ def train(task: WritingTask, study: Study, out: Path) -> str:
     lessons = with_role(data, "train")
     lessons = lessons if lessons.plan else data
     taught = teach(replace(_pupil(task, name, study.seed), start=start), lessons, study)
-    assert taught.method.stored
-    store.save(out, taught.method.stored)
+    stored = taught.method.stored
+    assert stored
+    if name == DEFAULT:  # It may have learnt from trials whose role is test.
+        seen = [*(start.settings.get(_TAUGHT_ON, ()) if start else ()), *taught.fingerprints]
+        stored = replace(stored, settings={**stored.settings, _TAUGHT_ON: seen})
+    store.save(out, stored)
     problems = listed([f"{trial}: {why}" for trial, why in taught.problems.items()])
     return _account(taught, lessons) + (f"; left out {problems}." if problems else ".")
 
@@ -106,7 +121,9 @@ def teach(pupil: _Pupil, lessons: Data, study: Study) -> Taught:
     kept = study.workers.checkpoints
     if kept and (found := kept.load(kept.key(pupil, lessons))):
         return found[0]
-    preparer = _Pupil(DEFAULT) if pupil.name == DEFAULT else replace(pupil, name=WICG)
+    preparer = _Pupil(DEFAULT)
+    if own := pupil.settings:  # Only these matter, so a sweep of the others prepares once.
+        preparer = _Pupil(WICG, wicg.Settings(own.pair, own.cutoff_hz))
     prepared = list(study.workers.over_trials(partial(_prepare, preparer), lessons, "Training"))
     problems = {each.name: each.problem for each in prepared if each.problem}
     if not (usable := [each for each in prepared if not each.problem]):
@@ -118,47 +135,11 @@ def teach(pupil: _Pupil, lessons: Data, study: Study) -> Taught:
     stored = model.fit([each.item for each in usable], labels, users).to_stored()
     strokes = sum(each.fields["kind"] == "stroke" for each in usable)
     cpu_s = time.process_time() - started_s
-    taught = Taught(Method(pupil.name, stored), strokes, len(usable) - strokes, problems, cpu_s)
+    method, seen = Method(pupil.name, stored), [each.fingerprint for each in usable]
+    taught = Taught(method, strokes, len(usable) - strokes, problems, cpu_s, seen)
     if kept:
         kept.save(kept.key(pupil, lessons), pickle.dumps(taught, protocol=5))
     return taught
-
-
-def calibrated(
-    methods: Sequence[Method],
-    desks: Sequence[tuple[str, ...]],
-    most: int,
-    study: Study,
-    results: Results,
-) -> list[list[Method]]:
-    """The methods as calibrated for each desk, from at most `most` attempts.
-
-    A sitting without attempts at 永 takes those of the writer's first sitting in that room.
-    """
-    wanting = [method for method in methods if method.name not in (DEFAULT, UNCALIBRATED)]
-    if not wanting or not most:
-        return [list(methods)] * len(desks)
-    plan = with_role(study.data, "calibrate").plan
-    attempts: dict[tuple[str, ...], Plan] = {}
-    for desk, members in grouped([prompt.fields for prompt in plan], DESK).items():
-        own = sorted((plan[i] for i in members), key=lambda prompt: numeric(prompt.fields["order"]))
-        attempts[desk] = own[:most]
-        attempts.setdefault(desk[:2], own[:most])
-    plans = [attempts.get(desk) or attempts.get(desk[:2], []) for desk in desks]
-    work = partial(_calibrate, study.data.source, wanting)
-    fitted, lacking, used = [], [], []
-    for desk, (own, count, problems) in zip(
-        desks, study.workers.map(work, plans, "Calibration"), strict=True
-    ):
-        results.problems |= problems
-        fitted.append([own.get(method.name, method) for method in methods])
-        used += [count] if count else []
-        lacking += [] if count else [described(DESK, desk)]
-    if used:
-        results.notes.append(f"Calibration took {sum(used) / len(used):.1f} attempts on average.")
-    if lacking:
-        results.notes.append(f"No usable 永, so wicg is not calibrated, for: {listed(lacking)}.")
-    return fitted
 
 
 @contextmanager
@@ -166,6 +147,8 @@ def language_file(spec: LanguageSpec, study: Study, results: Results) -> Iterato
     """The model's file. One that is trained here lies with the run's work, so training resumes."""
     from recognizer.writing.language import model, train_file
 
+    if spec.model:
+        model.LanguageModel.load(spec.model)  # A bad file is refused before any training.
     if spec.text_file is None:
         yield spec.model or (model.BUNDLED if spec.bundled else None)
         return
@@ -180,7 +163,15 @@ def language_file(spec: LanguageSpec, study: Study, results: Results) -> Iterato
 
 
 def _pupil(task: WritingTask, name: str, seed: int) -> _Pupil:
-    return _Pupil(DEFAULT) if name == DEFAULT else _Pupil(name, task.wicg, seed)
+    if name == DEFAULT:
+        return _Pupil(DEFAULT)
+    other = {"classifier": CLASSIFIERS[name]} if name in CLASSIFIERS else {}
+    return _Pupil(name, wicg.Settings(**vars(task.wicg) | other, seed=seed))
+
+
+def _lesson_of(method: str) -> str:
+    """Methods that differ only in calibration learn the same."""
+    return WICG if method in (UNCALIBRATED, POSITIONS) else method
 
 
 def _saved(task: WritingTask, study: Study) -> dict[str, store.Stored]:
@@ -193,7 +184,7 @@ def _saved(task: WritingTask, study: Study) -> dict[str, store.Stored]:
         raise InputError(
             f"{study.model}: this is a {stored.kind} model, and it cannot read writing"
         )
-    if name not in (method.replace(UNCALIBRATED, WICG) for method in task.methods):
+    if name not in map(_lesson_of, task.methods):
         raise InputError(f"{study.model}: this is a model of {name}, which task.methods lacks")
     try:
         Method(name, stored).build()
@@ -210,31 +201,26 @@ def _account(taught: Taught, lessons: Data) -> str:
 
 
 @dataclass(frozen=True)
-class _Prepared:
+class Prepared:
+    """The small part of a trial that a method learns from."""
+
     name: str
     fields: dict[str, str]
     problem: str | None
     item: Any = None
     cpu_s: float = 0.0
+    fingerprint: str = ""
 
 
-def _prepare(method: _Pupil | Method, trial: Trial) -> _Prepared:
-    fields, model, started_s = dict(trial.fields), method.build(), time.process_time()
+def _prepare(pupil: _Pupil, trial: Trial) -> Prepared:
+    return prepare(pupil.build(), trial)
+
+
+def prepare(model: Recognizer, trial: Trial) -> Prepared:
+    fields, started_s = dict(trial.fields), time.process_time()
     try:
         item = None if trial.problem else model.prepare(trial.frames)
     except UnusableRecordingError as error:
-        return _Prepared(trial.name, fields, str(error))
-    return _Prepared(trial.name, fields, trial.problem, item, time.process_time() - started_s)
-
-
-def _calibrate(
-    source: Source, methods: Sequence[Method], plan: Plan
-) -> tuple[dict[str, Method], int, dict[str, str]]:
-    """The calibrated methods by name, how many attempts that took, and any unusable recordings."""
-    attempts = [_prepare(methods[0], trial) for trial in source.trials(plan)]
-    problems = {each.name: each.problem for each in attempts if each.problem}
-    if not (usable := [each.item for each in attempts if not each.problem]):
-        return {}, 0, problems
-    models: dict[str, Any] = {method.name: method.build().calibrated(usable) for method in methods}
-    fitted = {name: Method(name, model.to_stored()) for name, model in models.items()}
-    return fitted, models[methods[0].name].attempts_used, problems
+        return Prepared(trial.name, fields, str(error))
+    cpu_s = time.process_time() - started_s
+    return Prepared(trial.name, fields, trial.problem, item, cpu_s, fingerprint(trial.frames))

@@ -55,6 +55,10 @@ def test_a_missed_or_extra_character_is_one_error_and_shifts_nothing():
         assert scored("永和九年", reading(read))["accuracy", "all"] == accuracy
 
 
+def test_recall_overlooks_extra_characters():
+    assert scored("永和九年", reading("一一永和一一"))["recall", "all"] == 0.5
+
+
 def test_complexity_parts_at_five_and_eleven_strokes():
     assert [len(lexicon()[char].types) for char in "中永家情"] == [4, 5, 10, 11]
     scores = scored("中永家情", reading("中永一一"))
