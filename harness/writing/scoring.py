@@ -32,7 +32,7 @@ class _Tally:
         hit, count = (np.bincount(self.trial, chosen * each) for each in (hits, counts))
         if not len(trials := np.flatnonzero(count)):
             return Score(self.method, metric, group, None)
-        found = interval(hit[trials], [self.rows[i] for i in trials], count[trials])
+        found = interval(hit[trials], [self.rows[i] for i in trials.tolist()], count[trials])
         # Extra characters can make more errors than there are characters.
         value, low, high = (max(figure, 0.0) for figure in found)
         return Score(self.method, metric, group, value, low, high, int(count.sum()))

@@ -115,7 +115,7 @@ def _random_keys(rng: np.random.Generator) -> Keys:
     scale = np.array([reach_m, reach_m, reach_m, turn_rad, turn_rad, fold, 0])
     kind = rng.integers(3)
     if kind == 0:
-        weights = np.eye(rng.integers(2, 6))
+        weights = np.eye(int(rng.integers(2, 6)))
     elif kind == 1:
         weights = np.resize([[0.7], [-0.7]], (rng.integers(3, 8), 1))
     else:

@@ -158,7 +158,7 @@ def write_in_pieces(
 ) -> Iterator[Writing]:
     """`write`, a character at a time. Each piece starts with the last sample of the one before."""
     waves = body.restlessness(rng)
-    tremor_rad_per_s = 2 * np.pi * rng.uniform(*_TREMOR_HZ, (3, 4))
+    tremor_rad_per_s = 2 * np.pi * rng.uniform(_TREMOR_HZ[0], _TREMOR_HZ[1], (3, 4))
     tremor_rad = rng.uniform(0, 2 * np.pi, (3, 4))
     cos, sin = np.cos(writer.turn_rad), np.sin(writer.turn_rad)
     to_desk = np.array([[1, 0], [np.tan(writer.slant_rad), 1]]) @ [[cos, sin], [-sin, cos]]
