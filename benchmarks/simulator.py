@@ -115,7 +115,7 @@ def main():
             frames = sum(len(chunk) for chunk in chunks if file.write(csi.encode(chunk)))
         spent_s, peak_kb = time.process_time() - start, resource.getrusage(0).ru_maxrss
         print(
-            f"{minutes} minutes to a file: {frames:,} frames, {1e6 * spent_s / frames:.1f} µs each, "
+            f"{minutes} min to a file: {frames:,} frames, {1e6 * spent_s / frames:.1f} µs each, "
             f"peak memory {peak_kb / 1e3:.0f} MB"
         )
     bodies = {parts: swaying(parts, 20) for parts in (8, 16, 80)}

@@ -54,15 +54,6 @@ SURFACE = np.dtype(
 RAY = np.dtype(  # `up` is the electric field's direction
     [("start", "f4", 3), ("way", "f4", 3), ("side", "f4", 3), ("up", "f4", 3), ("length", "f4")]
 )
-PART = np.dtype(
-    [
-        ("radius", "f4"),
-        ("amplitude", "f4"),  # sqrt(rcs / 4π)
-        ("rounding", "f4"),  # the depth of the creeping waves' layer, about radius (ka)^(-2/3)
-        ("caps", "f4", 2),  # how much of each end's hemisphere is not inside a neighbour
-        ("ends_limb", "i4"),  # the next part is not joined to this one
-    ]
-)
 
 # A part counts as a shadow on a path that it deflects by less than the first angle, as a point
 # scatterer beyond the second, and as a blend between them.
@@ -255,10 +246,12 @@ def _edge(v: Lanes, shift: Lanes, electric: Lanes) -> Lanes:
     v += shift * (_ACROSS.real + (_ALONG - _ACROSS).real * electric)
     creep = shift * (_ACROSS.imag + (_ALONG - _ACROSS).imag * electric)
     x = magnitude(v)
-    f = (1.0 + 0.926 * x) / (2.0 + x * (1.792 + x * 3.104))
-    g = 1.0 / (2.0 + x * (4.142 + x * (3.492 + x * 6.670)))
+    under_f, under_g = 2.0 + x * (1.792 + x * 3.104), 2.0 + x * (4.142 + x * (3.492 + x * 6.670))
+    under_creep, under_both = 2.0 + (2 * np.pi) * x * magnitude(creep), under_f * under_g
+    inverse = 1.0 / (under_both * under_creep)  # Divisions are slow, so three share one.
+    f, g = (1.0 + 0.926 * x) * under_g * (inverse * under_creep), under_f * (inverse * under_creep)
     half = signed(0.5, v)
-    creep = 0.5 * creep / (1.0 + np.pi * x * magnitude(creep))
+    creep *= inverse * under_both
     wave = half * (g + f) + creep + (half * (g - f) - creep) * 1j
     return half - wave * delayed(0.25 * x * x)
 

@@ -6,6 +6,7 @@ AVX2, four of NEON). The kernels then read as scalar physics, and need no luck w
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -251,6 +252,15 @@ def gaussian(context: Any, key: Any) -> Any:
     return _COMPLEX(key), lower
 
 
+@inlined
+def uniform(key: int, index: int) -> float:
+    """One scalar in [0, 1): draw number `index` of the stream `key` (SplitMix64)."""
+    bits = np.uint64(key) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) * 2.0**-53)
+
+
 def _access(is_planar: bool) -> tuple[Any, Any]:
     """`load(array, index)` and `store(array, index, value)`, from that element onwards."""
 
@@ -301,9 +311,9 @@ HALVES = (0, 30 - WIDTH)
 
 def scratch(*shape: int) -> np.ndarray:
     """A float32 array (*shape, WIDTH) that starts on a cache line."""
-    size = WIDTH * int(np.prod(shape))
+    size = WIDTH * math.prod(shape)
     spare = np.empty(size + WIDTH, np.float32)
-    skip = -spare.ctypes.data // 4 % WIDTH
+    skip = -spare.__array_interface__["data"][0] // 4 % WIDTH
     return spare[skip : skip + size].reshape(*shape, WIDTH)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import csi
 from csi import InputError
-from sim import _field
+from sim import _field, _parts
 from sim._lanes import planar, scratch
 from sim.materials import LIGHT_M_PER_S, Complex, Material
 from sim.paths import Real, extent_m, interaction, mirrored
@@ -42,7 +42,7 @@ class Propagation:
 
     def __init__(self, scene: Scene) -> None:
         room, link, desk = scene.room, scene.link, np.array(scene.room.desk_m)
-        corners = np.array([(0, 0, 0), room.size_m]) - desk
+        self.corners_m = corners = np.array([(0, 0, 0), room.size_m]) - desk
         names, mirrors = ["direct"], []
         for face, wall in room.walls.items() if scene.bounces else ():
             axis, side = divmod(FACES.index(face), 2)
@@ -107,18 +107,25 @@ class MovingChannel:
 
     def __init__(self, scene: Scene, motion: Motion) -> None:
         self._wavelength_m = LIGHT_M_PER_S / scene.link.carrier_hz
-        self._parts = _parts(motion, self._wavelength_m)
         ends = np.ascontiguousarray(motion.ends_m, np.float32)
-        self._ends = ends.reshape(len(ends), -1)
-        reach_m = 0.0
-        if ends.size:
-            sketch = ends[:: max(1, int(motion.rate_hz / 4))]
-            centres = (sketch[:, :, 0] + sketch[:, :, 1]).reshape(-1, 3) / 2
-            if not np.isfinite(ends.sum()):
-                raise InputError("the motion's ends_m holds a NaN or an infinity")
-            scene.room.require_inside("a moving part", centres + scene.room.desk_m, 0)
-            reach_m = float(np.sqrt(np.vecdot(centres, centres).max()))
+        radius_m, rcs_m2 = (
+            np.array(v, np.float64).ravel() for v in (motion.radius_m, motion.rcs_m2)
+        )
+        if ends.shape[1:] != (len(radius_m), 2, 3) or not len(ends) or len(rcs_m2) != len(radius_m):
+            raise InputError(
+                "a motion's ends_m must be (sample, part, 2, 3) with a radius and a cross-section "
+                f"for each part, not {ends.shape} with {len(radius_m)} and {len(rcs_m2)}"
+            )
+        if not (motion.rate_hz > 0 and all(v >= 0 for v in radius_m.tolist() + rcs_m2.tolist())):
+            raise InputError("a motion's rate must be positive, and its sizes not negative")
+        self._ends, self._parts = ends.reshape(len(ends), -1), np.empty(len(rcs_m2), _parts.PART)
         self._tables = tables = scene.propagation
+        sizes = radius_m, rcs_m2, self._wavelength_m
+        reach_m, stray = _parts.survey(ends, *sizes, tables.corners_m, self._parts)
+        if stray >= 0:
+            sample, part = divmod(stray, len(rcs_m2))
+            name = f"the moving part {motion.names[part]!r}, at {sample / motion.rate_hz:g} s,"
+            scene.room.require_inside(name, ends[sample, part].mean(axis=0) + scene.room.desk_m)
         nodes_hz, self._spectra = tables.spectra(2 * int(tables.farthest_m + max(reach_m, 1) + 1))
         carrier_hz, step_hz = scene.link.carrier_hz, nodes_hz[1] - nodes_hz[0]
         self._nodes = (carrier_hz + nodes_hz[0]) / LIGHT_M_PER_S, step_hz / LIGHT_M_PER_S
@@ -149,31 +156,6 @@ class MovingChannel:
             out,
         )
         return out
-
-
-def _parts(motion: Motion, wavelength_m: float) -> np.ndarray:
-    """The kernel's table. Consecutive parts are one limb if they share an end and are as thick."""
-    shape, radius, rcs = np.shape(motion.ends_m), np.ravel(motion.radius_m), np.ravel(motion.rcs_m2)
-    if shape[2:] != (2, 3) or not shape[0] or not shape[1] == len(radius) == len(rcs):
-        raise InputError(
-            f"a motion's ends_m must be (sample, part, 2, 3) with a radius and a cross-section for "
-            f"each part, not {shape} with {len(radius)} and {len(rcs)}"
-        )
-    if not (motion.rate_hz > 0 and ((radius >= 0) & (rcs >= 0)).all()):
-        raise InputError("a motion's rate must be positive, and its sizes not negative")
-    parts = np.empty(len(radius), _field.PART)
-    parts["radius"], parts["amplitude"] = radius, np.sqrt(rcs / (4 * np.pi))
-    parts["rounding"] = radius / np.cbrt(1 + (2 * np.pi / wavelength_m * radius) ** 2)
-    pose, area = motion.ends_m[0], radius**2 + 1e-12
-    meet = abs(pose[:-1, :, None] - pose[1:, None]).max(axis=-1, initial=0) < 1e-5
-    ratio = area[1:] / area[:-1]
-    meet &= ((ratio > 0.5) & (ratio < 2))[:, None, None]
-    caps = np.ones((len(radius), 2))
-    caps[:-1] -= meet.any(axis=2) * ratio[:, None]
-    caps[1:] -= meet.any(axis=1) / ratio[:, None]
-    parts["caps"], parts["ends_limb"] = np.maximum(caps, 0), 1
-    parts["ends_limb"][:-1] = ~meet.any(axis=(1, 2))
-    return parts
 
 
 def _rays(

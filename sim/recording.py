@@ -14,12 +14,12 @@ import csi
 from csi import header as card_header
 from sim import _receiver
 from sim._lanes import planar, scratch
-from sim.materials import Complex
 from sim.propagation import MovingChannel
 from sim.traffic import Kind, Packets, Traffic
 
 if TYPE_CHECKING:
     from sim.body.motion import Motion
+    from sim.link import Link
     from sim.scene import Scene
 
 Seed = int | np.random.Generator
@@ -84,86 +84,67 @@ class _Recorder:
     def __init__(self, scene: Scene, traffic: Traffic | Kind, seed: Seed) -> None:
         traffic = traffic if isinstance(traffic, Traffic) else Traffic(traffic)
         generator = seed if isinstance(seed, np.random.Generator) else csi.rng(seed, "record")
-        self._generator = np.random.default_rng(generator.integers(2**62))
-        delay, rms, clock, counter, floor, *port_turns = generator.random(8).tolist()
+        packets, key, delay, rms, clock, counter, floor, *turns = generator.random(10).tolist()
         changes = min((traffic.stream_changes or 0) * generator.lognormal(0, 1.25), 0.3)
-        self.packets = Packets(traffic, generator)
+        self.packets = Packets(traffic, int(packets * 2**53))
 
-        link, card = scene.link, scene.card
-        self._setup, self._offsets_hz = link.setup, link.offsets_hz
-        settings = (
-            card.noise,
-            card.thermal_noise * 10 ** (THERMAL_NOISE_DBM / 10),
-            card.random_phase,
-            card.delay_jitter_s,
-            card.quarter_turns and link.carrier_hz < 3e9,
-            port_turns if card.port_offsets else (0, 0, 0),
-            card.gain_jitter_db,
-            25 + 15 * rms,
-            changes,
-            min(card.chains, len(link.rx)),
-            (0, 1, 2),
-            (0, 0, 0),
-        )
-        self._settings = np.array([settings], _receiver.SETTINGS)
-        delay_s = card.delay * (140e-9 + 110e-9 * delay)
-        shape = 10 ** (link.power_dbm / 20) * np.exp(-2j * np.pi * delay_s * self._offsets_hz)
-        if card.filter_shape:
-            edge = (self._offsets_hz / self._offsets_hz[-1]) ** 4
-            shape *= 10 ** (-_EDGE_DB[link.bandwidth_hz] / 20 * (edge - edge.mean()))
-        feeds = _feeds(len(link.tx), link.bandwidth_hz, link.mapping, link.cyclic_shifts)
-        self._mapping, self._signal = planar(feeds * shape), scratch(3, 3, 2, 2)
-
-        self._clock_us, self._counter, self._done = int(clock * 2**32), int(counter * 2**16), 0
-        monitoring = traffic.kind == "injection"
-        self._noise_dbm = card_header.UNKNOWN_NOISE_DBM if monitoring else int(-95 + 20 * floor)
+        link, card, monitoring = scene.link, scene.card, traffic.kind == "injection"
         wide = card_header.RATE_40_MHZ * (link.bandwidth_hz == 40e6)
-        self._rate = card_header.RATE_HT | wide | (1 if monitoring else 4)
+        settings = {
+            "key": int(key * 2**53),
+            "noise": card.noise,
+            "thermal_mw": card.thermal_noise * 10 ** (THERMAL_NOISE_DBM / 10),
+            "random_phase": card.random_phase,
+            "delay_s": card.delay * (140e-9 + 110e-9 * delay),
+            "delay_jitter_s": card.delay_jitter_s,
+            "quarter_turns": card.quarter_turns and link.carrier_hz < 3e9,
+            "port_turns": turns if card.port_offsets else 0,
+            "gain_jitter_db": card.gain_jitter_db,
+            "rms": 25 + 15 * rms,
+            "stream_changes": changes,
+            "chains": min(card.chains, len(link.rx)),
+            "clock_us": int(clock * 2**32),
+            "counter": int(counter * 2**16),
+            "noise_dbm": card_header.UNKNOWN_NOISE_DBM if monitoring else int(-95 + 20 * floor),
+            "rate": card_header.RATE_HT | wide | (1 if monitoring else 4),
+            "ports": (0, 1, 2),
+        }
+        self._settings = np.zeros(1, _receiver.SETTINGS)
+        for name, value in settings.items():
+            self._settings[name] = value
+        self._setup, self._offsets_hz = link.setup, link.offsets_hz
+        self._mapping, self._signal = _mapping(link, card.filter_shape), scratch(3, 3, 2, 2)
 
     def frames(
         self, moving: MovingChannel, samples: NDArray[np.float64], times_us: NDArray[np.int64]
     ) -> csi.Frames:
-        count = len(times_us)
+        count, offsets_hz = len(times_us), self._offsets_hz
         header, values = np.zeros(count, csi.HEADER), np.empty((count, 3, 3, 30), np.complex64)
-        header["timestamp_us"] = self._clock_us + times_us
-        header["count"] = self._counter + self._done + np.arange(count)
-        header["noise_dbm"], header["rate"] = self._noise_dbm, self._rate
-        offsets_hz = self._offsets_hz.astype(np.float32)
+        fixed = self._settings, self._mapping, offsets_hz.astype(np.float32), self._signal
         for start in range(0, count, _BLOCK_FRAMES):
             block = slice(start, start + _BLOCK_FRAMES)
             clean = moving.at(samples[block])
-            _receiver.receive(
-                clean,
-                self._generator.random((len(clean), _receiver.DRAWS)),
-                self._settings,
-                self._done + start == 0,
-                self._mapping,
-                offsets_hz,
-                self._signal,
-                values[block],
-                header[block],
-            )
-        self._done += count
+            _receiver.receive(clean, times_us[block], *fixed, values[block], header[block])
         present = card_header.presence(header)
-        return csi.Frames(
-            values, present, times_us / 1e6, self._offsets_hz, header, None, self._setup
-        )
+        return csi.Frames(values, present, times_us / 1e6, offsets_hz, header, setup=self._setup)
 
 
-@lru_cache
-def _feeds(antennas: int, bandwidth_hz: float, mapping: str, cyclic_shifts: bool) -> Complex:
-    """Each antenna's share of each stream: (streams dropped, antenna, stream, subcarrier)."""
+@lru_cache(16)
+def _mapping(link: Link, filter_shape: bool) -> np.ndarray:
+    """Each antenna's share of each stream, in sqrt(mW): (streams dropped, antenna, stream, ...)."""
+    antennas, offsets_hz = len(link.tx), link.offsets_hz
     normal = csi.rng(0, "router", antennas).standard_normal((antennas, 2 * antennas))
     router = np.linalg.qr(normal.view(complex))[0]
     feeds = np.zeros((2, antennas, antennas), complex)
     for dropped, streams in enumerate((antennas, max(antennas - 1, 1))):
         matrix = {
             "direct": np.eye(streams),
-            "intel": card_header.spatial_mapping(streams, bandwidth_hz == 40e6),
+            "intel": card_header.spatial_mapping(streams, link.bandwidth_hz == 40e6),
             "router": router[:, :streams],
-        }[mapping]
+        }[link.mapping]
         feeds[dropped, : len(matrix), :streams] = matrix / np.sqrt(streams)
-    shifts_s = np.array(CYCLIC_SHIFTS_S[:antennas])[:, None] * cyclic_shifts
-    return feeds[..., None] * np.exp(
-        -2j * np.pi * shifts_s * csi.subcarrier_offsets_hz(bandwidth_hz)
-    )
+    shifts_s = np.array(CYCLIC_SHIFTS_S[:antennas])[:, None] * link.cyclic_shifts
+    edge = (offsets_hz / offsets_hz[-1]) ** 4
+    level_db = link.power_dbm - filter_shape * _EDGE_DB[link.bandwidth_hz] * (edge - edge.mean())
+    spectra = 10 ** (level_db / 20) * np.exp(-2j * np.pi * shifts_s * offsets_hz)
+    return planar(feeds[..., None] * spectra)

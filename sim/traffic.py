@@ -22,11 +22,9 @@ _BURST_S = 0.3  # a typical turn on the medium
 _RIVAL_IDLE_S, _RIVAL_BUSY_S = 0.5, 0.03
 _RIVAL_SHARE = _RIVAL_BUSY_S / (_RIVAL_IDLE_S + _RIVAL_BUSY_S + _BURST_S * 0.6)
 _LOAD_LASTS_S = 20.0
-_SHORTEST_GAP_US = 150
 # By kind: each packet's lateness within its slot, and the share followed closely by another.
 _LATENESS = {"ftp": 1.0, "ping": 0.06, "injection": 0.0}
 _DOUBLES = {"ftp": 0.2, "ping": 0.185, "injection": 0.0}
-_INJECTION_JITTER_S = 40e-6
 
 
 @dataclass(frozen=True)
@@ -71,13 +69,13 @@ class Traffic:
 class Packets:
     """The arrival times of one recording, whose first packet is at 0."""
 
-    def __init__(self, traffic: Traffic, generator: np.random.Generator) -> None:
+    def __init__(self, traffic: Traffic, key: int) -> None:
         assert traffic.rate_hz
-        self._traffic, self._rate_hz, self._generator = traffic, traffic.rate_hz, generator
-        self._chance = random.Random(int(generator.integers(2**62)))
+        self._traffic, self._rate_hz, self._key = traffic, traffic.rate_hz, key
+        self._chance = random.Random(key)
         self._bursts: list[tuple[float, float, int]] = []  # start, slot and packets
         self._waiting = np.zeros(1, np.int64)
-        self._latest_us = 0
+        self._state = np.zeros(2, np.int64)
         self._clock = simpy.Environment()
         self._medium = simpy.Resource(self._clock)
         self._clock.process(self._download() if traffic.kind == "ftp" else self._periodic())
@@ -89,8 +87,13 @@ class Packets:
         if end_s >= self._clock.now:
             self._clock.run(end_s + 1e-6)
         if self._bursts:
-            self._waiting = np.concatenate([self._waiting, self._unfold()])
-        due = np.searchsorted(self._waiting, int(end_s * 1e6 + 1e-3), "right")
+            from sim._arrivals import unfold
+
+            kind, bursts = self._traffic.kind, np.array(self._bursts)
+            habits = _LATENESS[kind], float(self._traffic.loss), _DOUBLES[kind]
+            fresh = unfold(bursts, self._key, self._state, *habits)
+            self._waiting, self._bursts = np.concatenate([self._waiting, fresh]), []
+        due = self._waiting.searchsorted(int(end_s * 1e6 + 1e-3), "right")
         given, self._waiting = self._waiting[:due], self._waiting[due:]
         return given
 
@@ -99,14 +102,15 @@ class Packets:
         chance, clock = self._chance, self._clock
         records_per_slot = (1 + _DOUBLES["ftp"]) * (1 - self._traffic.loss) * (1 - _RIVAL_SHARE)
         while True:
-            load = max(1.35 - chance.gammavariate(2.0, 0.175), 0.3)
+            load = max(1.335 - chance.gammavariate(2.0, 0.175), 0.3)
             slot_s = records_per_slot / (load * self._rate_hz)
             changes_s = clock.now + _LOAD_LASTS_S * chance.uniform(0.5, 1.5)
             while clock.now < changes_s:
                 with self._medium.request() as turn:
                     yield turn
-                    pace_s = slot_s / chance.uniform(0.7, 1.3)
-                    yield self._send(pace_s, _BURST_S * chance.uniform(0.3, 1.7))
+                    while not self._medium.queue and clock.now < changes_s:
+                        pace_s = slot_s / chance.uniform(0.7, 1.3)
+                        yield self._send(pace_s, _BURST_S * chance.uniform(0.3, 1.7))
 
     def _rival(self) -> _Process:
         while True:
@@ -124,22 +128,3 @@ class Packets:
         count = max(1, round(for_s / slot_s))
         self._bursts.append((self._clock.now, slot_s, count))
         return self._clock.timeout(count * slot_s)
-
-    def _unfold(self) -> NDArray[np.int64]:
-        """The packets of the bursts scheduled so far."""
-        kind, bursts = self._traffic.kind, np.array(self._bursts)
-        self._bursts.clear()
-        counts = bursts[:, 2].astype(np.intp)
-        start_s, slot_s, _ = bursts.repeat(counts, axis=0).T
-        slot = np.arange(len(slot_s)) - (counts.cumsum() - counts).repeat(counts)
-        late, lost, double, gap = self._generator.random((len(slot), 4)).T
-        first_s = start_s + slot_s * (slot + _LATENESS[kind] * late) + _INJECTION_JITTER_S * late
-        times_s = np.stack([first_s, first_s + 1e-3 * gap], axis=1)
-        heard = lost >= self._traffic.loss
-        kept = np.stack([heard, heard & (double < _DOUBLES[kind])], axis=1)
-        # A packet that would overlap the one before it waits.
-        times_us = np.concatenate([[self._latest_us], times_s[kept] * 1e6]).astype(np.int64)
-        queue_us = _SHORTEST_GAP_US * np.arange(len(times_us))
-        times_us = np.maximum.accumulate(times_us - queue_us) + queue_us
-        self._latest_us = times_us[-1]
-        return times_us[1:]

@@ -173,7 +173,7 @@ def test_visibility_predicts_the_noise_in_records(rod):
 @pytest.mark.parametrize(
     ("changes", "time_s", "message"),
     [
-        ({"ends_m": np.full((3, 1, 2, 3), np.nan)}, None, "NaN"),
+        ({"ends_m": np.full((3, 1, 2, 3), np.nan)}, None, "must be finite"),
         ({"ends_m": np.full((3, 1, 2, 3), 25.0)}, None, "moving part .* not inside the room"),
         ({"ends_m": np.zeros((3, 1, 3))}, None, r"must be \(sample, part, 2, 3\)"),
         ({"rcs_m2": np.array([-1.0])}, None, "not negative"),

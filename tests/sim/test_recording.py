@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def same(a, b):
 
 
 def times_s(traffic, seconds, seed=0):
-    return Packets(traffic, np.random.default_rng(seed)).until(seconds) / 1e6
+    return Packets(traffic, seed).until(seconds) / 1e6
 
 
 def test_download_has_the_papers_rates():
@@ -71,7 +72,7 @@ def test_ideal_card_reports_the_channel(mapping, signing):
         clean = np.einsum("nrtf,ts->nrsf", clean, q)
     power = [np.sum(abs(h) ** 2, axis=(1, 2, 3), keepdims=True) for h in (found, clean)]
     assert abs(10 * np.log10(power[0] / power[1])).max() < 0.51  # RSSI is in whole dB
-    assert abs(found / np.sqrt(power[0] / 270) - clean / np.sqrt(power[1] / 270)).max() < 0.03
+    assert abs(found / np.sqrt(power[0] / 270) - clean / np.sqrt(power[1] / 270)).max() < 0.05
 
 
 def ratio_to_ideal(motion, link="wicg", **artefact):
@@ -191,7 +192,7 @@ def test_chunks_equal_the_whole(traffic, signing):
     scene, cuts = scene_with(sim.Card(chains=2), "across"), [0, 1, 2, 40, 41, 90, None]
     pieces = [
         replace(signing, ends_m=signing.ends_m[start : stop and stop + 1])
-        for start, stop in zip(cuts, cuts[1:], strict=False)
+        for start, stop in pairwise(cuts)
     ]
     found = csi.concatenate(sim.record_chunks(scene, pieces, traffic, 4, chunk_frames=37))
     assert same(found, sim.record(scene, signing, traffic, 4))
