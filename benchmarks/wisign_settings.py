@@ -26,7 +26,7 @@ VARIED = [
     "penalty=0.3,3,10",
     "neighbours=1,5",
     "tau=0,1,4",
-    "auxiliary_penalty=0.03,0.3,1",
+    "auxiliary_penalty=0.1,0.5",
 ]
 METHODS = ["svm", "co-training", "transfer"]
 MANY_PEOPLE = ["task.users=24", "task.repeats=13"]

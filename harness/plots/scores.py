@@ -66,7 +66,7 @@ def draw_lines(
     shown = []
     for n, (name, line) in enumerate(scores.items()):
         places, values, _ = _with_errors(line)
-        shown.append((name, *axes.plot(places, values, marker=_MARKERS[n % len(_MARKERS)])))
+        shown.append((name, axes.plot(places, values, marker=_MARKERS[n % len(_MARKERS)])[0]))
     _name_ticks(axes.set_xticks, steps, is_across=True)
     axes.set_xlabel(title, parse_math=False)
     axes.set(ylabel="Accuracy (%)", ylim=(0, 102))
@@ -109,12 +109,12 @@ def draw_feature_plane(
     regions = np.reshape(classify(grid.reshape(-1, 2)), grid.shape[:2])
     shown = []
     for n, label in enumerate(sorted(set(labels))):
-        colour, marker = f"C{n}", _MARKERS[n % len(_MARKERS)]
-        axes.contourf(across, up, regions == label, [0.5, 1.5], colors=[colour], alpha=0.15)
+        style: dict[str, Any] = {"color": f"C{n}", "marker": _MARKERS[n % len(_MARKERS)]}
+        axes.contourf(across, up, regions == label, [0.5, 1.5], colors=[f"C{n}"], alpha=0.15)
         own = np.array(labels) == label
         tested, taught = points[own & ~np.array(teaches)], points[own & np.array(teaches)]
-        shown.append((label, axes.scatter(*tested.T, 14, colour, marker=marker, linewidths=0)))
-        axes.scatter(*taught.T, 45, colour, marker=marker, edgecolors="black", zorder=3)
+        shown.append((label, axes.scatter(tested[:, 0], tested[:, 1], 14, linewidths=0, **style)))
+        axes.scatter(taught[:, 0], taught[:, 1], 45, edgecolors="black", zorder=3, **style)
     axes.set(xlabel="Mean amplitude", ylabel="Mean MAD")
     axes.ticklabel_format(scilimits=(-2, 4))
     axes.grid(False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,9 +46,10 @@ def evaluate(task: SignsTask, study: Study) -> Results:
     else:
         folds = splitter.within(tested)
     known = [str(label) for label in chosen[0].make().classes_] if study.model else []
-    folds = _scorable(splitter.with_episodes(folds), trials, known, study.seed, results)
+    earlier = methods.taught_by(study.model) if study.model else set()
+    folds = [_without_copies(f, trials, earlier, results) for f in splitter.with_episodes(folds)]
+    folds = _scorable(folds, trials, known, study.seed, results)
     results.notes += splitter.notes
-    _warn_of_copies(study, trials, folds, results)
 
     asked = scoring.questions(folds, rows, known)
     jobs = [_job(method, fold, trials, study, len(tested)) for method in chosen for fold in folds]
@@ -122,15 +123,15 @@ def _scorable(
         ]
         if not episodes:
             cause = (
-                "has nothing to test"
+                "nothing to test"
                 if not test
                 else (
-                    "is taught none of its labels"
+                    "none of its labels is taught"
                     if not taught & asked
-                    else "is taught a single label"
+                    else "only one label is taught"
                 )
             )
-            skipped.append(f"{fold.name} {cause}")
+            skipped.append(f"{fold.name}: {cause}")
             continue
         if missing := sorted(asked.intersection(set().union(*episodes)) - taught):
             untaught.append(f"{', '.join(missing)} ({fold.name})")
@@ -149,18 +150,23 @@ def _scorable(
     return kept
 
 
-def _warn_of_copies(
-    study: Study, trials: Sequence[Summary], folds: Sequence[Fold], results: Results
-) -> None:
-    earlier, copies = methods.taught_by(study.model) if study.model else set(), []
-    for fold in folds:
-        seen = earlier.union(trials[i].digest for i in fold.teach)
-        copies += [trials[i].name for i in sorted(fold.test) if trials[i].digest in seen]
-    if copies:
-        results.warnings.append(
-            f"{len(copies)} test recordings are the same as ones that taught, so the scores are "
-            f"too high: {listed(copies, 3)}."
-        )
+def _without_copies(
+    fold: Fold, trials: Sequence[Summary], earlier: Set[str], results: Results
+) -> Fold:
+    """The fold without test recordings that also teach it, or that taught the saved model."""
+    teaching = {trials[i].digest: trials[i].name for i in fold.teach if not trials[i].problem}
+    test = []
+    for i in fold.test:
+        name, digest = trials[i].name, trials[i].digest
+        if digest in teaching:
+            results.problems[name] = (
+                f"not tested: the same recording teaches, as {teaching[digest]}"
+            )
+        elif digest in earlier:
+            results.problems[name] = "not tested: the saved model was taught by it"
+        else:
+            test.append(i)
+    return replace(fold, test=test)
 
 
 def _report_refusals(

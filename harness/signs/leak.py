@@ -65,7 +65,7 @@ def control(
     takes its new label to all its episodes and all its receivers' files, so neither overlapping
     episodes nor several receivers pass for more evidence than they are.
     """
-    trials, hits, counts = [], [], []
+    hits, counts = [], []
     shuffled = np.zeros((2, PERMUTATIONS))
     for n, fold in enumerate(folds):
         labels = sorted({rows[i]["label"] for i in (*fold.teach, *fold.test)})
@@ -82,7 +82,6 @@ def control(
             among = np.flatnonzero(np.isin(labels, episode))
             table[0, np.arange(len(truth)), among[nearest[among].argmin(0)]] += 1
             table[1][:, among] += 1
-        trials += fold.test
         hits += table[0, np.arange(len(truth)), truth].tolist()
         counts += table[1, np.arange(len(truth)), truth].tolist()
 
@@ -90,7 +89,7 @@ def control(
         keys = [(*map(rows[i].get, SERIES), numeric(rows[i]["order"])) for i in fold.test]
         gesture = np.array([number.setdefault(key, len(number)) for key in keys])
         totals = np.zeros((2, len(number), len(labels)))
-        np.add.at(totals, (slice(None), gesture), table)
+        np.add.at(totals.swapaxes(0, 1), gesture, table.swapaxes(0, 1))
         labelled = truth[np.unique(gesture, return_index=True)[1]]
         generator = csi.rng(seed, "leak", n)
         for part in np.array_split(shuffled, 20, axis=1):  # A part at a time, to bound memory.
@@ -99,6 +98,7 @@ def control(
     scores = shuffled[0] / np.maximum(shuffled[1], 1)
     as_good = (scores >= sum(hits) / sum(counts) - 1e-9).sum()
     p_value = float((1 + as_good) / (1 + PERMUTATIONS))
+    trials = [i for fold in folds for i in fold.test]
     return Leak(trials, np.array(hits), np.array(counts), float(scores.mean()), p_value)
 
 

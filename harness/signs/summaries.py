@@ -42,8 +42,8 @@ class Summary:
     problem: str | None = None
     digest: str = ""
     rate_hz: float = 0.0
-    opening: NDArray[np.float32] = field(default_factory=partial(np.zeros, 0, np.float32))
-    trace: NDArray[np.float32] = field(default_factory=partial(np.zeros, 0, np.float32))
+    opening: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
+    trace: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
     prepared: Mapping[str, Any] = field(default_factory=dict)
 
 

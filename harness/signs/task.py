@@ -39,15 +39,18 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _known_method(name: str) -> str:
-    if name not in METHODS:
-        from harness import plugins
+    """The method's own spelling of a name typed in any case."""
+    if name.lower() in METHODS:
+        return name.lower()
+    from harness import plugins
 
-        if name not in (installed := plugins.installed()):
-            raise ValueError(
-                f"no method is called {name!r} (your own goes after --recognizer); "
-                + nearest(name, [*METHODS, *installed])
-            )
-    return name
+    installed = {known.lower(): known for known in plugins.installed()}
+    if name.lower() not in installed:
+        raise ValueError(
+            f"no method is called {name!r} (your own goes after --recognizer); "
+            + nearest(name, [*METHODS, *installed])
+        )
+    return installed[name.lower()]
 
 
 def _expecting(what: str) -> WrapValidator:
@@ -97,7 +100,7 @@ class WiSignSpec(Section):
     """The k of co-training's nearest-neighbour classifier."""
     tau: Annotated[float, Field(ge=0)] = 2.0
     """Size of transfer's cells, in the paper's units. 0 transfers nothing."""
-    auxiliary_penalty: Annotated[float, Field(gt=0, le=1e4)] = 0.1
+    auxiliary_penalty: Annotated[float, Field(gt=0, le=1e4)] = 0.02
     """Transfer's C for other people's recordings."""
 
 

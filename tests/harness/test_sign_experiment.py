@@ -136,7 +136,7 @@ def test_a_label_whose_teaching_is_lost_counts_as_wrong(source, scenario):
 
 
 def test_a_sitting_with_one_label_is_not_a_perfect_score(source, scenario):
-    with pytest.raises(csi.InputError, match="user 1 is taught a single label"):
+    with pytest.raises(csi.InputError, match="user 1: only one label is taught"):
         run(scenario(source, labels=["NA"]))
 
 
@@ -153,9 +153,16 @@ def test_one_source_teaches_and_another_tests(tmp_path, source, scenario):
     results = run(scenario(source, train={"source": teacher}))
     assert score(results, "svm").n == 48 and score(results, "svm").value > 0.9
     assert not results.warnings
-    assert (
-        "48 test recordings are the same" in run(scenario(source, {"source": source})).warnings[0]
-    )
+    with pytest.raises(csi.InputError, match="the same recording teaches"):
+        run(scenario(source, {"source": source}))
+
+
+def test_a_copy_of_a_teaching_recording_is_not_tested(source, scenario):
+    folder = Path(source["path"])
+    (folder / "16.npz").write_bytes((folder / "1.npz").read_bytes())
+    results = run(scenario(source, methods=["SVM"]))
+    assert results.problems == {"16.npz": "not tested: the same recording teaches, as 1.npz"}
+    assert score(results, "svm").n == 17
 
 
 def test_a_plugin_gets_frames_and_no_test_label(tmp_path, source, scenario):
@@ -295,9 +302,9 @@ def test_a_saved_model_answers_as_the_run_that_taught_it(tmp_path, scenario):
     assert saved.predictions == run(scenario(source, methods=["default"])).predictions
     assert score(saved, "control", "leak_accuracy").value is not None and not saved.warnings
 
-    harness.train(scenario(source, shots="all"), tmp_path / "greedy", jobs=1)
-    flattered = run(scenario(source, {"model": str(tmp_path / "greedy")}))
-    assert "12 test recordings are the same" in flattered.warnings[0]
+    harness.train(scenario(source, shots=7), tmp_path / "greedy", jobs=1)
+    rest = run(scenario(source, {"model": str(tmp_path / "greedy")}))
+    assert len(rest.problems) == score(rest, "default").n == 6
 
 
 @pytest.mark.parametrize("name", sorted(p.stem for p in ROOT.glob("scenarios/wisign-*.yaml")))

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import csi
+from harness.signs.task import WiSignSpec
 from recognizer import CoTrainingWiSign, TransferWiSign, WiSign
 from recognizer.signs.wisign import features
 from recognizer.signs.wisign.estimators import cells
@@ -215,3 +216,9 @@ def test_the_linear_programme_is_the_published_one(degree):
     assert machine.objective_ == pytest.approx(direct.fun)
     bias = machine.decision_function(points) - kernel @ (signs * machine.alpha_)
     assert np.ptp(bias) < 1e-6
+
+
+def test_a_scenarios_defaults_are_the_estimators():
+    spec = WiSignSpec().model_dump()
+    own = vars(Extractor()) | CoTrainingWiSign().get_params() | TransferWiSign().get_params()
+    assert own == spec | {"extractor": None}

@@ -135,9 +135,10 @@ class WiSign(ClassifierMixin, BaseEstimator):
         return values
 
     def _chosen_series(self, items: list[Features], classes: Classes) -> tuple[int, ...]:
-        counts = np.zeros(self._shape[:2])
+        rx, tx = self._shape[:2]
+        counts = np.zeros((rx, tx))
         for item in items:
-            present = item.present[: len(counts), : counts.shape[1]]
+            present = item.present[:rx, :tx]
             counts[: len(present), : present.shape[1]] += present
         is_usual = counts == counts.max()
         if self.subcarrier != "auto":
@@ -212,7 +213,7 @@ class TransferWiSign(WiSign):
         degree: int = 2,
         penalty: float = 1.0,
         tau: float = 2.0,
-        auxiliary_penalty: float = 0.1,
+        auxiliary_penalty: float = 0.02,
     ) -> None:
         super().__init__(extractor, subcarrier, features, degree, penalty)
         self.tau = tau
@@ -266,14 +267,14 @@ def _spread(values: Points) -> Points:
 def _separation(values: Points, classes: Classes) -> Points:
     """How well each series of (recording, ..., feature) tells the classes apart.
 
-    It is the mean over pairs of classes of log(1 + d^2), where d is the distance between their
+    It is the sum over pairs of classes of log(1 + d^2), where d is the distance between their
     means in units of the spread within a class. The logarithm favours a series that separates
     every pair over one that sets a single class far off.
     """
     values = values / _spread(values)
     means = np.array([values[classes == c].mean(0) for c in range(classes.max() + 1)])
     means_in_spreads = means / np.sqrt(((values - means[classes]) ** 2).mean(0) + 1e-3)
-    return sum(
-        np.log1p(((means_in_spreads[:i] - mean) ** 2).sum(-1)).sum(0)
-        for i, mean in enumerate(means_in_spreads)
-    )
+    total = np.zeros(values.shape[1:-1])
+    for i, mean in enumerate(means_in_spreads):
+        total += np.log1p(((means_in_spreads[:i] - mean) ** 2).sum(-1)).sum(0)
+    return total
