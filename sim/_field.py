@@ -1,4 +1,4 @@
-"""The compiled channel: moving parts that scatter and shadow, sixteen packets at a time.
+"""The compiled channel: moving parts that scatter and shadow, 32 packets at a time.
 
 `sim.propagation` makes the tables and is the only caller. Lengths are in the desk frame.
 """
@@ -9,7 +9,6 @@ import numpy as np
 from numba import njit
 
 from sim._lanes import (
-    HALVES,
     KERNEL,
     WIDTH,
     Lanes,
@@ -25,7 +24,7 @@ from sim._lanes import (
     most,
     signed,
     sqrt,
-    store,
+    store_spectrum,
 )
 from sim.link import DIPOLE_SERIES
 
@@ -388,10 +387,8 @@ def respond(
         for r in range(receivers):
             for t in range(senders):
                 for lane in range(min(WIDTH, len(samples) - first)):
-                    low, high = fetch(spectra, (r, t, terms, 0)), fetch(spectra, (r, t, terms, 1))
+                    spectrum = fetch(spectra, (r, t, terms))
                     for term in range(terms):
                         re, im = weights[r, t, term, 0, lane], weights[r, t, term, 1, lane]
-                        low += complex(re, im) * fetch(spectra, (r, t, term, 0))
-                        high += complex(re, im) * fetch(spectra, (r, t, term, 1))
-                    store(out, (first + lane, r, t, HALVES[0]), low)
-                    store(out, (first + lane, r, t, HALVES[1]), high)
+                        spectrum += complex(re, im) * fetch(spectra, (r, t, term))
+                    store_spectrum(out, (first + lane, r, t), spectrum)

@@ -1,7 +1,8 @@
-"""Sixteen real or complex float32 values that numba kernels can treat as one number.
+"""Thirty-two real or complex float32 values that numba kernels can treat as one number.
 
-They become LLVM vectors, which compile to whatever the processor has (one AVX-512 register, two of
-AVX2, four of NEON). The kernels then read as scalar physics, and need no luck with a vectoriser.
+They become LLVM vectors, which compile to whatever the processor has (two AVX-512 registers, four of
+AVX2, eight of NEON). The kernels then read as scalar physics, and need no luck with a vectoriser.
+Lanes are packets in the channel, and subcarriers in the card.
 """
 
 from __future__ import annotations
@@ -24,7 +25,9 @@ from numba.extending import (
     type_callable,
 )
 
-WIDTH = 16
+from csi.header import SUBCARRIERS
+
+WIDTH = 32
 Lanes = Any
 
 # Kernels allocate nothing, so they go without reference counts.
@@ -87,8 +90,8 @@ class _Code:
         return total
 
     def shuffled(self, other: _Code, order: Sequence[int]) -> _Code:
-        mixed = self.builder.shuffle_vector(self.value, other.value, _WORDS(list(order)))
-        return _Code(self.builder, mixed)
+        indices = ir.VectorType(ir.IntType(32), len(order))(list(order))
+        return _Code(self.builder, self.builder.shuffle_vector(self.value, other.value, indices))
 
 
 _Parts = Sequence[_Code]  # [real] or [real, imaginary]
@@ -175,7 +178,7 @@ def _binary(rule: Callable[[_Code, _Code], _Code]) -> Any:
 
 def _fit(function: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> list[float]:
     series = np.polynomial.Chebyshev.interpolate(function, 5, (low, high))
-    return series.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return series.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
 _COS = _fit(lambda square: np.cos(2 * np.pi * np.sqrt(square)), 0, 0.25)
@@ -212,7 +215,7 @@ to_int8 = _unary(None, lambda z: [_to_int8(part) for part in z])
 def _reduction(combine: Callable[[_Code, _Code], _Code]) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         x = _Code(builder, values[0])
-        for step in (8, 4, 2, 1):
+        for step in (16, 8, 4, 2, 1):
             x = combine(x, x.shuffled(x, [lane ^ step for lane in range(WIDTH)]))
         return builder.extract_element(x.value, ir.IntType(32)(0))
 
@@ -228,7 +231,7 @@ largest = _reduction(lambda x, y: x.pick(">", y))
 
 @intrinsic
 def gaussian(context: Any, key: Any) -> Any:
-    """Complex normal values of unit power, from hashes of key..key + 15 (Box-Muller)."""
+    """Complex normal values of unit power, from hashes of key..key + 31 (Box-Muller)."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         def each(word: int) -> ir.Value:
@@ -261,66 +264,64 @@ def uniform(key: int, index: int) -> float:
     return float(((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) * 2.0**-53)
 
 
-def _access(is_planar: bool) -> tuple[Any, Any]:
-    """`load(array, index)` and `store(array, index, value)`, from that element onwards."""
+def _access(kind: _LanesType, floats: int, order: Sequence[int]) -> tuple[Any, Any]:
+    """`load(array, index)` and `store(array, index, value)`, from that element of a C array on.
 
-    def places(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[ir.Value]:
-        kind, index_kind = signature.args[:2]
+    They move so many `floats`; `order` says which lane each is, counting real parts first.
+    """
+    stored = ir.VectorType(ir.FloatType(), floats)
+    where = {lane: place for place, lane in enumerate(order)}
+
+    def address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        array_kind, index_kind = signature.args[:2]
         given = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
         index = [context.cast(builder, i, each, types.intp) for i, each in given]
-        index += [context.get_constant(types.intp, 0)] * (kind.ndim - len(index))
-        array = context.make_array(kind)(context, builder, values[0])
-        first = cgutils.get_item_pointer(context, builder, kind, array, index)
-        first = builder.bitcast(first, _FLOATS.as_pointer())
-        count = 2 if is_planar or _is_complex(kind.dtype) else 1
-        return [builder.gep(first, [ir.IntType(32)(i)]) for i in range(count)]
+        index += [context.get_constant(types.intp, 0)] * (array_kind.ndim - len(index))
+        array = context.make_array(array_kind)(context, builder, values[0])
+        first = cgutils.get_item_pointer(context, builder, array_kind, array, index)
+        return builder.bitcast(first, stored.as_pointer())
 
     def read(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        found = places(context, builder, signature, values)
-        parts = [_Code(builder, builder.load(place, align=4)) for place in found]
-        if len(parts) == 2 and not is_planar:
-            parts = [parts[0].shuffled(parts[1], range(i, 2 * WIDTH, 2)) for i in (0, 1)]
-        return _pack(parts)
+        found = _Code(builder, builder.load(address(context, builder, signature, values), align=4))
+        zeros = _Code(builder, stored(None))
+        parts = [range(start, start + WIDTH) for start in range(0, floats, WIDTH)]
+        return _pack([found.shuffled(zeros, [where.get(i, floats) for i in p]) for p in parts])
 
     def write(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         parts = _unpack(context, builder, signature.args[2], values[2])
-        if len(parts) == 2 and not is_planar:
-            order = np.arange(2 * WIDTH).reshape(2, WIDTH).T.reshape(2, WIDTH).tolist()
-            parts = [parts[0].shuffled(parts[1], half) for half in order]
-        for part, place in zip(parts, places(context, builder, signature, values), strict=True):
-            builder.store(part.value, place, align=4)
+        value = parts[0].shuffled(parts[-1], order).value
+        builder.store(value, address(context, builder, signature, values), align=4)
         return context.get_dummy_value()
 
     def load(context: Any, array: Any, index: Any) -> Any:
-        return (_COMPLEX if is_planar or _is_complex(array.dtype) else _REAL)(array, index), read
+        return kind(array, index), read
 
     def store(context: Any, array: Any, index: Any, value: Any) -> Any:
-        return types.void(array, index, value), write
+        return types.void(array, index, kind), write
 
     return intrinsic(load), intrinsic(store)
 
 
-load, store = _access(is_planar=False)
-"""For C-ordered float32 and complex64 arrays."""
-fetch, keep = _access(is_planar=True)
+load, _ = _access(_REAL, WIDTH, range(WIDTH))
+"""For float32 arrays (..., WIDTH)."""
+fetch, keep = _access(_COMPLEX, 2 * WIDTH, range(2 * WIDTH))
 """For complex values in float32 arrays (..., 2, WIDTH): real parts, then imaginary ones."""
-
-HALVES = (0, 30 - WIDTH)
-"""The 30 subcarriers are handled as two runs of lanes, which start here and share two."""
+load_spectrum, store_spectrum = _access(
+    _COMPLEX, 2 * SUBCARRIERS, [i + part for i in range(SUBCARRIERS) for part in (0, WIDTH)]
+)
+"""For complex64 arrays (..., 30). The two lanes left over are loaded as 0."""
 
 
 def scratch(*shape: int) -> np.ndarray:
-    """A float32 array (*shape, WIDTH) that starts on a cache line."""
+    """A float32 array of zeros (*shape, WIDTH) that starts on a cache line."""
     size = WIDTH * math.prod(shape)
-    spare = np.empty(size + WIDTH, np.float32)
+    spare = np.zeros(size + WIDTH, np.float32)
     skip = -spare.__array_interface__["data"][0] // 4 % WIDTH
     return spare[skip : skip + size].reshape(*shape, WIDTH)
 
 
 def planar(spectra: np.ndarray) -> np.ndarray:
-    """Complex (..., 30) in the form that `fetch` reads: (..., half, 2, WIDTH)."""
-    out = scratch(*spectra.shape[:-1], 2, 2)
-    for half, start in enumerate(HALVES):
-        run = spectra[..., start : start + WIDTH]
-        out[..., half, 0, :], out[..., half, 1, :] = run.real, run.imag
+    """Complex (..., 30) in the form that `fetch` reads."""
+    out = scratch(*spectra.shape[:-1], 2)
+    out[..., 0, :SUBCARRIERS], out[..., 1, :SUBCARRIERS] = spectra.real, spectra.imag
     return out

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import njit
 
-from csi.header import RSSI_OFFSET_DB
+from csi.header import RSSI_OFFSET_DB, SUBCARRIERS
 from sim._lanes import (
-    HALVES,
     KERNEL,
     WIDTH,
     delayed,
@@ -15,8 +14,9 @@ from sim._lanes import (
     keep,
     lanes,
     load,
+    load_spectrum,
     power,
-    store,
+    store_spectrum,
     to_int8,
     total,
     uniform,
@@ -49,8 +49,6 @@ SETTINGS = np.dtype(
 _DRAWS = 7
 _PHASE, _DELAY, _TURNS, _STREAMS, _KEY, _GAIN_SIZE, _GAIN_ANGLE = range(_DRAWS)
 _HYSTERESIS = 10 ** (2.0 / 10)
-_MEAN = np.full(2 * WIDTH, 1 / 30, np.float32)
-_MEAN[WIDTH : 2 * WIDTH - HALVES[1]] = 0
 
 
 @inlined
@@ -85,15 +83,14 @@ def receive(
         streams = senders - dropped
         for port in range(receivers):
             level = lanes(0.0)
-            for half in range(2):
-                for stream in range(streams):
-                    heard = lanes(0j)
-                    for antenna in range(senders):
-                        h = load(channel, (frame, port, antenna, HALVES[half]))
-                        heard += h * fetch(mapping, (dropped, antenna, stream, half))
-                    keep(signal, (port, stream, half), heard)
-                    level += power(heard) * load(_MEAN, (half * WIDTH,))
-            level_mw[port] = total(level) + 1e-30
+            for stream in range(streams):
+                heard = lanes(0j)
+                for antenna in range(senders):
+                    h = load_spectrum(channel, (frame, port, antenna))
+                    heard += h * fetch(mapping, (dropped, antenna, stream))
+                keep(signal, (port, stream), heard)
+                level += power(heard)
+            level_mw[port] = total(level) / SUBCARRIERS + 1e-30
         _rank(ports, level_mw, chains, _HYSTERESIS if card.done else 1.0)
         kept_mw = 0.0
         for chain in range(chains):
@@ -128,12 +125,10 @@ def receive(
                 record.rssi_db[port] = min(max(np.rint(rssi_db), 1), 127)
             turns = card.random_phase * uniform(card.key, draw + _PHASE) + card.port_turns[port]
             turns += card.quarter_turns * (quarters >> 2 * port & 3) / 4
-            for half in range(2):
-                cycles = turns + late_s * load(offsets_hz, (HALVES[half],))
-                twist = (scale * gain) * delayed(cycles)
-                for stream in range(3):
-                    value = lanes(0j)
-                    if stream < present:
-                        hiss = gaussian(key + WIDTH * (6 * port + 2 * stream + half))
-                        value = to_int8(twist * fetch(signal, (port, stream, half)) + noise * hiss)
-                    store(out, (frame, port, stream, HALVES[half]), value)
+            twist = (scale * gain) * delayed(turns + late_s * load(offsets_hz, (0,)))
+            for stream in range(3):
+                value = lanes(0j)
+                if stream < present:
+                    hiss = gaussian(key + WIDTH * (3 * port + stream))
+                    value = to_int8(twist * fetch(signal, (port, stream)) + noise * hiss)
+                store_spectrum(out, (frame, port, stream), value)

@@ -38,10 +38,10 @@ class Paths:
     gain: Complex
     via: tuple[str, ...]
 
-    def spectra(self, offsets_hz: ArrayLike, which: ArrayLike | slice = slice(None)) -> Complex:
-        """Each path's own response (rx, tx, path, offset), or that of those listed."""
-        cycles = self.delay_s[..., which, None] * np.add(self.carrier_hz, offsets_hz)
-        return self.gain[..., which, None] * np.exp(-2j * np.pi * (cycles - np.rint(cycles)))
+    def spectra(self, offsets_hz: ArrayLike) -> Complex:
+        """Each path's own response (rx, tx, path, offset)."""
+        cycles = self.delay_s[..., None] * np.add(self.carrier_hz, offsets_hz)
+        return self.gain[..., None] * np.exp(-2j * np.pi * (cycles - np.rint(cycles)))
 
     def response(self, offsets_hz: ArrayLike) -> Complex:
         """H (rx, tx, offset): the sum of gain × exp(-2πj (carrier + offset) delay)."""
@@ -217,7 +217,8 @@ def _follow(
     """
     shape, count = way.shape, length.size
     place, k, length = start.reshape(-1, 3).copy(), way.reshape(-1, 3).copy(), length.ravel()
-    wave, gone = field.reshape(-1, 3).astype(complex), np.zeros(count)
+    wave = field.reshape(-1, 3).astype(complex)
+    gone: np.ndarray = np.zeros(count)
     slabs = [room.walls.get(face) for face in FACES] + [panel.material for panel in room.panels]
     eta = np.array([m.complex_permittivity(carrier_hz) if m else 1 for m in slabs])
     thickness_m = np.array([m.thickness_m if m else 0 for m in slabs])

@@ -67,7 +67,7 @@ class Propagation:
                     surfaces.append((axis, True, low, high, through))
                     image = np.sort(flip[route] * [low, high] + shift[route], axis=0)
                     if ((image[0] > high) | (image[1] < low)).any():
-                        surfaces.append((axis, True, *image, through))
+                        surfaces.append((axis, True, image[0], image[1], through))
             crosses.append((first, len(surfaces)))
         self.surfaces = np.array(surfaces, _field.SURFACE)
 
@@ -137,7 +137,7 @@ class MovingChannel:
             scratch(receivers, senders, terms - 1, 2),
         )
 
-    def at(self, samples: Real) -> NDArray[np.complex64]:
+    def at(self, samples: NDArray[np.floating]) -> NDArray[np.complex64]:
         """The channel at fractional samples of the motion."""
         out = np.empty((len(samples), *self._spectra.shape[:2], 30), np.complex64)
         tables = self._tables

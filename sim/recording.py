@@ -113,14 +113,15 @@ class _Recorder:
         for name, value in settings.items():
             self._settings[name] = value
         self._setup, self._offsets_hz = link.setup, link.offsets_hz
-        self._mapping, self._signal = _mapping(link, card.filter_shape), scratch(3, 3, 2, 2)
+        self._lanes_hz = planar(self._offsets_hz)[0]
+        self._mapping, self._signal = _mapping(link, card.filter_shape), scratch(3, 3, 2)
 
     def frames(
-        self, moving: MovingChannel, samples: NDArray[np.float64], times_us: NDArray[np.int64]
+        self, moving: MovingChannel, samples: NDArray[np.floating], times_us: NDArray[np.int64]
     ) -> csi.Frames:
         count, offsets_hz = len(times_us), self._offsets_hz
         header, values = np.zeros(count, csi.HEADER), np.empty((count, 3, 3, 30), np.complex64)
-        fixed = self._settings, self._mapping, offsets_hz.astype(np.float32), self._signal
+        fixed = self._settings, self._mapping, self._lanes_hz, self._signal
         for start in range(0, count, _BLOCK_FRAMES):
             block = slice(start, start + _BLOCK_FRAMES)
             clean = moving.at(samples[block])

@@ -82,7 +82,7 @@ def draw_room(scene: sim.Scene, axes: Axes) -> None:
     if room.furniture:
         places = np.array([piece.at_m for piece in room.furniture])
         area = [60 * piece.rcs_m2 for piece in room.furniture]
-        axes.scatter(*places[:, :2].T, area, "0.6", marker="s", label="furniture")
+        axes.scatter(places[:, 0], places[:, 1], area, "0.6", marker="s", label="furniture")
     _draw_devices(scene, axes, desk, 1, labelled=True)
     axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
     axes.set_title("Room, " + " × ".join(f"{side:.3g}" for side in room.size_m) + " m")
