@@ -7,3 +7,6 @@ from .signs.wisign.estimators import WiSign as WiSign
 from .signs.sign_recognizer import SignRecognizer as SignRecognizer
 from .writing.reader.model import WritingRecognizer as WritingRecognizer
 from .writing.wicg.model import WiCG as WiCG
+from .signs.sign_recognizer import Answer as Answer
+from .signs.spotter import SignSpotter as SignSpotter
+from .signs.spotter import find_signs as find_signs

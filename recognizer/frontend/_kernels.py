@@ -13,7 +13,8 @@ _SHAPE_MEMORY_S = 1.0
 _SHAPE_SWITCH = 10.0  # follow another stream count once it is this many times commoner
 _RATE_SHARE = 0.5
 _JUMP = 6.0  # times the usual step
-_LEAST_JUMP = 0.15  # of the channel's size
+_RETURN = 3.0  # times the step that skips the packet
+_LEAST_JUMP = 0.1  # of the channel's size
 _JUMP_RUN = 2
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
@@ -95,32 +96,42 @@ def level_rates(
 
 
 @_compiled
-def drop_jumps(
-    values: np.ndarray, present: np.ndarray, last: np.ndarray, usual: np.ndarray
-) -> None:
-    """Mark absent the packets that leap away from the last good one, a few in a row at most.
+def _apart(first: np.ndarray, second: np.ndarray) -> float:
+    """Squared distance between two (series, part) packets, relative, over the series in both."""
+    step = size = np.float32(0)
+    for series in range(first.shape[0]):
+        if first[series, 0] != 0 and second[series, 0] != 0:
+            for part in range(first.shape[1]):
+                step += (first[series, part] - second[series, part]) ** 2
+                size += first[series, part] ** 2
+    return step / size if size > 0 else np.nan
 
-    Senders now and then use another antenna mapping for a packet or two. `values` is (packet,
-    series, part), and `usual` is (the recent mean square step, packets dropped in a row).
+
+@_compiled
+def strays(values: np.ndarray, last: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Which packets leap away from those around them. The final packet is not judged yet.
+
+    Senders now and then use another antenna mapping for a packet or two. A stray is far from the
+    `last` good packet, compared with the usual step or with the packet after it. `usual` is (the
+    recent squared step, strays in a row).
     """
-    for i in range(len(values)):
-        step = size = np.float32(0)
-        for series in range(values.shape[1]):
-            if present[i, series] and last[series, 0] != 0:
-                for part in range(values.shape[2]):
-                    step += (values[i, series, part] - last[series, part]) ** 2
-                    size += last[series, part] ** 2
-        if size > 0:
-            if step > size * max(_JUMP**2 * usual[0], _LEAST_JUMP**2) and usual[1] < _JUMP_RUN:
-                present[i] = False
-                usual[1] += 1
-                continue
-            usual[0] += (step / size - usual[0]) / 3
+    stray = np.zeros(len(values) - 1, np.bool_)
+    for i in range(len(stray)):
+        step = _apart(last, values[i])
+        if step > _LEAST_JUMP**2 and usual[1] < _JUMP_RUN:
+            returns = step > _RETURN**2 * _apart(last, values[i + 1])
+            stray[i] = returns or step > _JUMP**2 * usual[0]
+        if stray[i]:
+            usual[1] += 1
+            continue
+        if np.isfinite(step):
+            usual[0] += (step - usual[0]) / 3
             usual[1] = 0
-        if present[i].any():
-            for series in range(values.shape[1]):
-                for part in range(values.shape[2]):
+        if np.isfinite(step) or values[i].any():
+            for series in range(last.shape[0]):
+                for part in range(last.shape[1]):
                     last[series, part] = values[i, series, part]
+    return stray
 
 
 @_compiled

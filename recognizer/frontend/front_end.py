@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -105,6 +106,28 @@ class Stream:
         return self.feed(csi.no_frames(), final=True)
 
 
+class Clock:
+    """Puts a stream's frames on the clock that the front end uses, which never goes back."""
+
+    def __init__(self) -> None:
+        self._state = np.array([-np.inf, 0.0, 0.0])
+
+    def ordered(self, chunk: Frames) -> Frames:
+        """The chunk less its late frames. Where the clock was reset, time runs on after a gap."""
+        time_s = kernels.order(np.ascontiguousarray(chunk.time_s), self._state)
+        late = np.isnan(time_s)
+        return replace(chunk, time_s=time_s)[~late if late.any() else slice(None)]
+
+
+class _Packets(NamedTuple):
+    """Aligned packets on their way to the grid."""
+
+    position: np.ndarray  # (packet) time in cells
+    parts: np.ndarray  # (packet, pair, real and imaginary part of each band)
+    pairs: np.ndarray  # (packet, pair) present
+    power_db: np.ndarray  # (packet, port)
+
+
 class _Grid:
     """Several series being resampled, and the cells that are still needed."""
 
@@ -163,7 +186,8 @@ class _Cleaner:
             count=np.zeros(ports),
             shape=np.array([-1]),
         )
-        self._jumps = np.zeros((ports * streams, 2 * bands), np.float32), np.array([1.0, 0.0])
+        self._unjudged: _Packets | None = None
+        self._strays = np.zeros((ports * streams, 2 * bands), np.float32), np.array([1.0, 0.0])
         self._rates = np.zeros((_RATES, 3)), np.r_[np.full(ports, np.nan), 0]
         if opening.header is not None:
             self._rates[0][:, 1] = np.bincount(opening.header["rate"] % _RATES, minlength=_RATES)
@@ -196,20 +220,31 @@ class _Cleaner:
             values, present, time_s, shapes, self._offsets_hz, self._edges, self._has_phase,
             self._reference,
         )  # fmt: skip
-        pairs = present.reshape(len(frames), -1)
-        parts = bands.view(np.float32).reshape(*pairs.shape, -1)
-        kernels.drop_jumps(parts, pairs, *self._jumps)
         power_db = _power_db(frames)
         if frames.header is not None:
             kernels.level_rates(power_db, frames.header["rate"] % _RATES, *self._rates)
-        heard = np.isfinite(power_db) & in_order[:, None]
-        at = time_s * self._settings.rate_hz + 0.5
+        power_db[~in_order] = np.nan
+        pairs = present.reshape(len(frames), -1)
+        parts = bands.view(np.float32).reshape(*pairs.shape, -1)
+        packets = _Packets(time_s * self._settings.rate_hz + 0.5, parts, pairs, power_db)
+        if self._unjudged:
+            packets = _Packets(*map(np.concatenate, zip(self._unjudged, packets, strict=True)))
+        stray = np.flatnonzero(kernels.strays(packets.parts, *self._strays))
+        packets.pairs[stray], packets.power_db[stray] = False, np.nan
+        self._unjudged = _Packets(*(column[-1:].copy() for column in packets))
         self._cells = int(self._clock[0] * self._settings.rate_hz + 0.5) + 1
-        self._channel.add(parts, pairs, at, self._gap, self._cells)
-        self._power.add(power_db[..., None], heard, at, self._gap, self._cells)
+        self._resample(_Packets(*(column[:-1] for column in packets)))
+
+    def _resample(self, packets: _Packets) -> None:
+        place = packets.position, self._gap, self._cells
+        self._channel.add(packets.parts, packets.pairs, *place)
+        self._power.add(packets.power_db[..., None], np.isfinite(packets.power_db), *place)
 
     def take(self, final: bool) -> Cleaned:
         """The samples that no later packet can change."""
+        if final and self._unjudged:
+            self._resample(self._unjudged)
+            self._unjudged = None
         waiting = 0 if final else 1 + int(np.ceil(self._gap)) + self._half
         cells = np.arange(self._given, max(self._given, self._cells - waiting))
         start = self._given - self._channel.first_cell

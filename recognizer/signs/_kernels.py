@@ -17,7 +17,7 @@ def triangles(channel: np.ndarray, present: np.ndarray, lag: int) -> np.ndarray:
 
     `channel` is (sample, pair, band). The columns are the mean of the squared sines of the two
     steps, that of both together, and the signed area: the imaginary part of the Bargmann
-    invariant. None depends on gain, common phase or the antennas' order. NaN where nothing is heard.
+    invariant. None depends on gain, common phase or the antennas' order. NaN where unheard.
     """
     samples, pairs, bands = channel.shape
     measures = np.full((samples, 3), np.nan, np.float32)

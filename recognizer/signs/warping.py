@@ -16,7 +16,7 @@ class Templates:
     """
 
     def __init__(self, sequences: Sequence[np.ndarray], stiffness: float) -> None:
-        self._stiffness, self._count = stiffness, len(sequences)
+        self._sequences, self._stiffness = sequences, stiffness
         lengths = np.array([len(sequence) for sequence in sequences])
         by_length = np.argsort(lengths, kind="stable")
         self._packs = []
@@ -29,9 +29,21 @@ class Templates:
 
     def distances(self, queries: Sequence[np.ndarray]) -> np.ndarray:
         """By (query, template). Each row depends on its own query alone."""
-        distances = np.empty((len(queries), self._count))
+        distances = np.empty((len(queries), len(self._sequences)))
         for row, query in zip(distances, queries, strict=True):
             steps = np.ascontiguousarray(query, np.float32)
             for chosen, pack, lengths in self._packs:
                 row[chosen] = warp(steps, pack, lengths, self._stiffness)
+        return distances
+
+    def mutual_distances(self) -> np.ndarray:
+        """Between the templates themselves. Distance is symmetric, so this takes half the time."""
+        distances = np.zeros((len(self._sequences),) * 2)
+        for first, (chosen, pack, lengths) in enumerate(self._packs):
+            for later, _, _ in self._packs[first:]:
+                for index in later:
+                    steps = np.ascontiguousarray(self._sequences[index], np.float32)
+                    found = warp(steps, pack, lengths, self._stiffness)
+                    distances[index, chosen] = distances[chosen, index] = found
+        np.fill_diagonal(distances, 0)
         return distances

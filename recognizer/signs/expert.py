@@ -1,0 +1,119 @@
+"""An expert: example sketches, how much each view of them counts, and scores learnt from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recognizer.signs.ridge import Ridge, fit_ridge, typical
+from recognizer.signs.sketch import Sketch
+from recognizer.signs.warping import Templates
+
+MOTION = "motion"  # the view that holds across rooms and antennas, and the one that counts most
+
+# Each view's weight before any evidence, and the cost of warping time in it.
+VIEWS = {
+    MOTION: (1.0, 0.5),
+    "doppler": (0.15, 0.5),
+    "pose": (0.2, 0.3),
+    "ripple": (0.2, 0.3),
+    "spectrum": (0.1, 0.3),
+}
+_MOST_EVIDENCE = 4.0
+
+Distances = Mapping[str, np.ndarray]  # by view: (recording, example)
+
+
+class Examples:
+    """The views of some sketches, packed for comparison."""
+
+    def __init__(self, views: Mapping[str, Sequence[np.ndarray]]) -> None:
+        self.views = views
+        self._templates = {name: Templates(views[name], VIEWS[name][1]) for name in views}
+
+    @classmethod
+    def of(cls, sketches: Sequence[Sketch], names: Sequence[str]) -> Examples:
+        return cls({name: [sketch.views[name] for sketch in sketches] for name in names})
+
+    def distances(self, sketches: Sequence[Sketch], names: Sequence[str]) -> Distances:
+        """From each sketch to each example, in the named views."""
+        return {n: self._templates[n].distances([s.views[n] for s in sketches]) for n in names}
+
+    def mutual_distances(self) -> Distances:
+        return {name: templates.mutual_distances() for name, templates in self._templates.items()}
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        arrays = {f"{prefix}.{name}": np.concatenate(view) for name, view in self.views.items()}
+        return {**arrays, f"{prefix}.steps": np.array([len(one) for one in self.views[MOTION]])}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Examples:
+        ends = arrays[f"{prefix}.steps"].cumsum()[:-1]
+        names = [name for name in VIEWS if f"{prefix}.{name}" in arrays]
+        return cls({name: np.split(arrays[f"{prefix}.{name}"], ends) for name in names})
+
+
+@dataclass(frozen=True, eq=False)
+class Expert:
+    """Scores the classes from a weighted sum of the views' distances to the examples."""
+
+    factors: Mapping[str, float]
+    ridge: Ridge
+
+    @classmethod
+    def fit(cls, distances: Distances, targets: np.ndarray) -> Expert:
+        """Learn from the examples' mutual distances. `targets` covers the labelled, which lead.
+
+        A view counts for more the better it parts the labelled examples' classes.
+        """
+        known = slice(len(targets))
+        labelled = {name: matrix[known, known] for name, matrix in distances.items()}
+        evidence = {name: _separation(matrix, targets) for name, matrix in labelled.items()}
+        factors = {
+            name: VIEWS[name][0]
+            * min(evidence[name] / evidence[MOTION], _MOST_EVIDENCE) ** 0.5
+            / max(typical(matrix), 0.01)
+            for name, matrix in labelled.items()
+        }
+        return cls(factors, fit_ridge(_blend(factors, distances), targets))
+
+    def scores(self, distances: Distances) -> np.ndarray:
+        """By (recording, class)."""
+        return self.ridge.scores(_blend(self.factors, distances))
+
+    def with_columns(self, columns: np.ndarray, classes: int) -> Expert:
+        """The same expert among more classes: its own take these places, and the rest score 0."""
+        ridge, places = self.ridge, np.eye(classes)[columns]
+        return Expert(
+            self.factors, Ridge(ridge.scale, ridge.weights @ places, ridge.left_out @ places)
+        )
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        factors = [self.factors.get(name, 0.0) for name in VIEWS]
+        return {
+            f"{prefix}.factors": np.array(factors) / self.ridge.scale,
+            f"{prefix}.weights": self.ridge.weights,
+            f"{prefix}.left_out": self.ridge.left_out,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Expert:
+        factors = zip(VIEWS, arrays[f"{prefix}.factors"].tolist(), strict=True)
+        ridge = Ridge(1.0, arrays[f"{prefix}.weights"], arrays[f"{prefix}.left_out"])
+        return cls({name: factor for name, factor in factors if factor}, ridge)
+
+
+def _blend(factors: Mapping[str, float], distances: Distances) -> np.ndarray:
+    return np.sum([factor * distances[name] for name, factor in factors.items()], axis=0)
+
+
+def _separation(distances: np.ndarray, targets: np.ndarray) -> float:
+    """How many deviations farther apart examples of different classes lie than those of one."""
+    same = targets @ targets.T > 0
+    within, between = distances[same & ~np.eye(len(same), dtype=bool)], distances[~same]
+    if not len(within) or not len(between):
+        return 1.0
+    spread = np.sqrt((within.var() + between.var()) / 2) + 1e-6
+    return float(max((between.mean() - within.mean()) / spread, 0.01))
