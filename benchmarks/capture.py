@@ -11,7 +11,6 @@ that was sent.
 import argparse
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -74,7 +73,7 @@ def run(sample: Path, way: str, rate_hz: int, seconds: float) -> Run:
                 samples.append((time.monotonic(), out.stat().st_size, *usage(capturing.pid)))
                 time.sleep(0.5)
             sent = int(re.sub(r"\D", "", sending.stdout.read().split()[0]))
-        capturing.send_signal(signal.SIGINT)
+        capturing.terminate()
         capturing.stdout.read()
     captured = sum(map(len, csi.iter_dat(out)))
     out.unlink()

@@ -7,3 +7,4 @@ from .running import train as train
 from .running import trials as trials
 from .scenario.loading import Scenario as Scenario
 from .scenario.loading import load as load
+from .testbed.receiver import receive as receive

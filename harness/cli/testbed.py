@@ -20,7 +20,7 @@ Ssh = Annotated[
 ]
 Traffic = Annotated[
     str | None,
-    typer.Option(metavar="ping|ftp|HZ", help="Traffic for the capture host to make with --peer."),
+    typer.Option(metavar="ping|ftp|HZ", help="What to do with --peer [default: ping]."),
 ]
 Peer = Annotated[
     str | None, typer.Option(metavar="HOST|URL", help="What to ping, or the file to download.")
@@ -48,6 +48,7 @@ def _capture_spec(traffic: str | None, link: str | None, **given: Any) -> "Captu
     from harness.scenario.loading import load_link
     from harness.sources.live_spec import CaptureSpec
 
+    traffic = traffic or ("ping" if given["peer"] else None)
     given["traffic"] = {"rate_hz": float(traffic)} if traffic and is_number(traffic) else traffic
     try:
         return CaptureSpec(link=load_link(link) if link else None, **given)
@@ -140,7 +141,6 @@ def doctor(
     from harness.console import say
     from harness.testbed import doctor, faults
 
-    traffic = traffic or ("ping" if peer else None)
     spec = _capture_spec(traffic, link, local=local or not ssh, ssh=ssh, peer=peer, group=group)
     host, trial = doctor.gather(spec, seconds)
     kernel = host.file("/proc/sys/kernel/osrelease")
@@ -251,7 +251,10 @@ def emulate(
                 with feeds.bound(str(perform)) as cues:
                     say(f"Waiting for prompts on port {perform}; Ctrl-C stops.")
                     player.perform(played, cues)
-            passes = (played.stream() for _ in (itertools.count() if loop else [0]))
+            laps = itertools.takewhile(
+                lambda lap: not lap or (loop and player.frames), itertools.count()
+            )
+            passes = (played.stream() for _ in laps)
             player.play(passes, float("inf") if seconds is None else seconds)
     say(f"{player.frames:,} {played.origin} frames were sent to {to}")
 

@@ -54,6 +54,8 @@ class CaptureSpec(Section):
             raise ValueError("say where the card is, with one of local, ssh and listen")
         if self.listen and self.peer:
             raise ValueError("a listener cannot start traffic on the capture host: leave out peer")
+        if self.peer and not self.traffic:
+            raise ValueError("peer needs traffic: ping, ftp or a rate")
         if self.traffic and not self.listen:
             if not self.peer:
                 raise ValueError(

@@ -244,7 +244,7 @@ def forward(link, group, whole_frames, traffic):
                     batch.append(as_record(body, whole_frames))
                     size += length
         if reported_at is None or overflows or time.monotonic() - reported_at > 0.5:
-            send(STATUS, dict(traffic.status, overflows=overflows, group=group))
+            send(STATUS, dict(traffic.status, overflows=overflows, group=group, time=time.time()))
             overflows, reported_at = 0, time.monotonic()
         if batch:
             send(RECORDS, b"".join(batch))

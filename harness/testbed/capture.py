@@ -17,10 +17,9 @@ _CLOCK_EVERY_S = 60.0
 _LISTED_LOSSES = 1000
 
 
-def host_time(seconds_ago: float = 0) -> str:
+def host_time() -> str:
     """This machine's clock, in ISO 8601 with its offset from UTC."""
-    moment = datetime.fromtimestamp(time.time() - seconds_ago).astimezone()
-    return moment.isoformat(timespec="milliseconds")
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
 class _Notes:
@@ -53,6 +52,7 @@ class _Notes:
         notes = {
             "host_time": self._clock[0]["host_time"],
             "clock": self._clock,
+            "capture_host_ahead_s": receiver.feed.ahead_s,
             "frames": self._frames,
             "losses": asdict(self._losses),
             "loss_events": self._events,

@@ -11,8 +11,9 @@ from harness.testbed.tape import Take
 from recognizer.frontend import FrontEnd
 
 _SLOWEST_HZ = 10.0  # when the scenario gives no traffic
-_SLOWEST_SHARE = 0.5
+_SLOWEST_SHARE = 0.3  # a download's rate varies widely
 _LONGEST_GAP_S = 0.5
+_LOST_SHARE = 0.01
 _WINDOW_S = 0.3
 _WINDOW_FRAMES = 8
 _MOTION_RATIO = 1.6  # stillness gives 1.2 to 1.5
@@ -54,7 +55,7 @@ def judge(take: Take, expected_hz: float | None = None) -> Verdict:
     faults = {
         f"the rate is under {slowest_hz:g} frames/s": rate_hz < slowest_hz,
         f"no frame came for {gap_s:.1f} s": gap_s > max(_LONGEST_GAP_S, 5 / slowest_hz),
-        str(take.losses): bool(take.losses),
+        str(take.losses): take.losses.frames > _LOST_SHARE * len(frames),
         "no motion stands out from the stillness": ratio < _MOTION_RATIO,
     }
     summary = f"{len(frames):,} frames, {rate_hz:.0f}/s, {take.losses}, motion {ratio:.1f}×"

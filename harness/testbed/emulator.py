@@ -18,7 +18,6 @@ from harness.testbed.playback import Splicer, paced
 from harness.testbed.receiver import EMULATED_MARK
 
 _RETRY_S = 0.1
-_MARK_EVERY_S = 1.0
 _STILL_S = 0.25  # every simulated trial opens with at least this much stillness
 _CUE_EVERY_S = 0.02
 _CUE_BYTES = 1 << 24
@@ -75,7 +74,7 @@ class TcpSink(Sink):
     def __init__(self, host: str, port: int) -> None:
         self._family, self._to = _resolved(host, port)
         self._socket = socket.socket(self._family)
-        self._greeting, self._is_connected = b"", False
+        self._is_connected = False
 
     def send(self, records: bytes) -> None:
         for attempt in itertools.count():
@@ -86,15 +85,12 @@ class TcpSink(Sink):
             time.sleep(_RETRY_S)
 
     def deliver(self, records: bytes) -> None:
-        """One try, which connects first if need be. Every listener hears the emulator's mark."""
-        if records.startswith(EMULATED_MARK):
-            self._greeting = EMULATED_MARK
+        """One try, which connects first if need be."""
         was_connected, self._is_connected = self._is_connected, False
         if not was_connected:
             self._socket.close()
             self._socket = socket.socket(self._family)
             self._socket.connect(self._to)
-            self._socket.sendall(self._greeting)
         self._socket.sendall(records)
         self._is_connected = True
 
@@ -145,7 +141,6 @@ class Emulator:
         self.sink, self.speed, self.is_real = sink, speed, is_real
         self.frames = 0
         self._splicer = Splicer(rate_hz)
-        self._marked_at = -_MARK_EVERY_S
 
     def play(
         self, recordings: Iterable[Iterable[csi.Frames]], seconds: float = float("inf")
@@ -160,10 +155,7 @@ class Emulator:
         return itertools.chain.from_iterable(map(self._splicer.joined, recordings))
 
     def _send(self, frames: csi.Frames) -> None:
-        mark = b""
-        if not self.is_real and time.monotonic() - self._marked_at >= _MARK_EVERY_S:
-            mark, self._marked_at = EMULATED_MARK, time.monotonic()
-        self.sink.send(mark + _records(frames))
+        self.sink.send((b"" if self.is_real else EMULATED_MARK) + _records(frames))
         self.frames += len(frames)
 
     def perform(self, source: csi.FrameSource, cues: socket.socket) -> None:

@@ -1,5 +1,6 @@
 """Feeds of `.dat` bytes, and the two that listen for a forwarder."""
 
+import contextlib
 import select
 import socket
 import time
@@ -23,10 +24,12 @@ class Feed(ABC):
     Attributes:
         splits_records: whether a read may end in the middle of a record.
         overflows: how often the capture host's queue has overflowed.
+        ahead_s: how far the capture host's clock is ahead of this machine's, if that is known.
     """
 
     splits_records = False
     overflows = 0
+    ahead_s: float | None = None
 
     @abstractmethod
     def read(self) -> bytes:
@@ -68,6 +71,10 @@ def bound(address: str) -> socket.socket:
         raise csi.InputError(f"cannot listen on {host}:{port}: {cause}") from None
 
 
+def _is_readable(link: socket.socket, within_s: float = 0) -> bool:
+    return bool(select.select([link], [], [], within_s)[0])
+
+
 class _Listener(Feed):
     def __init__(self, address: str) -> None:
         self._socket = bound(address)
@@ -91,13 +98,15 @@ class TcpFeed(_Listener):
     def __init__(self, address: str) -> None:
         super().__init__(address)
         self._sender: socket.socket | None = None
+        self._next: socket.socket | None = None
         self._heard_at = 0.0
 
     def read(self) -> bytes:
         if self._sender is None:
-            if not select.select([self._socket], [], [], POLL_S)[0]:
+            if not (self._next or _is_readable(self._socket, POLL_S)):
                 return b""
-            self._sender, self._heard_at = self._socket.accept()[0], time.monotonic()
+            self._sender, self._next = self._next or self._socket.accept()[0], None
+            self._heard_at = time.monotonic()
             self._sender.settimeout(POLL_S)
         try:
             if data := self._sender.recv(1 << 20):
@@ -105,9 +114,8 @@ class TcpFeed(_Listener):
                 return data
             reason = "the sender disconnected"
         except TimeoutError:
-            # A pulled cable closes nothing, so a silent sender gives way to one that is waiting.
-            stale = time.monotonic() - self._heard_at > _REPLACEABLE_S
-            if not (stale and select.select([self._socket], [], [], 0)[0]):
+            # A pulled cable closes nothing, so a silent sender gives way to one that has data.
+            if time.monotonic() - self._heard_at < _REPLACEABLE_S or not self._next_has_data():
                 return b""
             reason = "the sender fell silent, and another has connected"
         except OSError as error:
@@ -115,6 +123,19 @@ class TcpFeed(_Listener):
         self._sender.close()
         self._sender = None
         raise DroppedError(reason)
+
+    def _next_has_data(self) -> bool:
+        """Whether a later connection has sent something. One that merely probed is let go."""
+        if self._next and _is_readable(self._next):
+            with contextlib.suppress(OSError):
+                if self._next.recv(1, socket.MSG_PEEK):
+                    return True
+        elif not _is_readable(self._socket):
+            return False
+        if self._next:
+            self._next.close()
+        self._next = self._socket.accept()[0] if _is_readable(self._socket) else None
+        return False
 
     def why_silent(self) -> str:
         if self._sender:
@@ -125,8 +146,8 @@ class TcpFeed(_Listener):
         return f"no forwarder is connected to {self.place}: start it now; {self._reach}"
 
     def close(self) -> None:
-        if self._sender:
-            self._sender.close()
+        for connection in filter(None, [self._sender, self._next]):
+            connection.close()
         super().close()
 
 
@@ -140,7 +161,7 @@ class UdpFeed(_Listener):
 
     def read(self) -> bytes:
         records: list[bytes] = []
-        select.select([self._socket], [], [], POLL_S)
+        _is_readable(self._socket, POLL_S)
         try:
             while len(records) < 4096:
                 records.append(agent.as_record(self._socket.recv(0xFFFF)))

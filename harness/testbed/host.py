@@ -194,6 +194,8 @@ class HostFeed(Feed):
         if kind == agent.STATUS:
             self.status = json.loads(body)
             self.overflows += self.status["overflows"]
+            if self.ahead_s is None:
+                self.ahead_s = round(self.status["time"] - time.time(), 3)
         elif kind == _PASSWORD:
             connection.write(self._ask_password().encode() + b"\n")
         elif kind == agent.FAULT:

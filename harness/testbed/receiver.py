@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -209,8 +209,6 @@ class Receiver:
             damaged_bytes=tally.damaged_bytes - before.damaged_bytes,
             bad_records=bad,
         )
-        if tally.other_records > before.other_records and EMULATED_MARK in records:
-            self.origin = "emulated"
         if self._sender or tally.frame_records or tally.other_records > before.other_records:
             records = b"".join(self._kept(records))
         if self._sender:
@@ -230,6 +228,9 @@ class Receiver:
     def _kept(self, records: bytes) -> Iterator[bytes]:
         """The records cut to size. A CSI record's sender is in the frame record just before it."""
         for body in bodies(records):
+            if body == EMULATED_MARK[2:]:
+                self.origin = "emulated"
+                continue
             if self._sender:
                 follows_sender = self._sender_is_wanted and body[0] == agent.CSI_CODE
                 self._sender_is_wanted = body[0] == agent.FRAME_CODE and body.startswith(
@@ -289,3 +290,12 @@ class Receiver:
             return f"download of {made.get('downloaded_bytes', 0) / elapsed_s / 1e6:.2f} MB/s"
         asked_hz = 1 / options["interval_s"]
         return f"{made.get('replies', 0) / elapsed_s:.1f} ping replies/s of {asked_hz:g} asked for"
+
+
+def receive(**keys: Any) -> Receiver:
+    """A receiver for the keys of a live source, such as `ssh`, `traffic` and `peer`.
+
+    >>> print(receive(listen=8090).losses)  # Nothing is opened before `with`.
+    no loss
+    """
+    return Receiver(CaptureSpec(**keys))

@@ -9,6 +9,8 @@ from typing import Any
 import csi
 from harness.console import say
 from harness.folder import FolderWriter
+from harness.folder.sidecar import read_sidecar
+from harness.signs.fields import listed
 from harness.sources.live_spec import LiveSpec
 from harness.sources.recordings import Recordings
 from harness.testbed.checks import Placement, judge
@@ -50,27 +52,25 @@ class Recorder:
     def _record(self, prompt: csi.Prompt, title: str, tape: Tape, store: Store) -> csi.Trial:
         expected_hz = self.spec.traffic.build().frames_per_s if self.spec.traffic else None
         for attempt in itertools.count(1):
-            say(f"[{title}]  {prompt.fields['label']}", "bold")
+            kind = "the stroke " if prompt.fields.get("kind") == "stroke" else ""
+            say(f"[{title}]  {kind}{prompt.fields['label']}", "bold")
             take = self._performer.perform(prompt, tape)
             verdict = judge(take, expected_hz)
-            moved = [MOVED] if len(take.frames) and self._placement.has_moved(take.frames) else []
-            warnings = [*verdict.faults, *moved]
+            has_moved = bool(len(take.frames)) and self._placement.has_moved(take.frames)
             say(f"  {verdict.summary}", "yellow" if verdict.faults else "green")
-            for warning in warnings:
+            for warning in verdict.faults + [MOVED] * has_moved:
                 say(f"  warning: {warning}", "yellow")
             fields = {**prompt.fields, **take.fields}
             trial = csi.Trial(prompt.name, take.frames, fields, take.annotations)
             origin = "emulated" if self.spec.emulator else tape.receiver.origin
-            notes = {"host_time": take.host_time, "losses": asdict(take.losses)}
-            notes |= {"take": attempt, "warnings": warnings}
-            if not verdict.faults:  # At once, so that stopping at the question loses nothing.
+            notes: dict[str, Any] = {"host_time": take.host_time, "losses": asdict(take.losses)}
+            notes |= {"take": attempt, "faults": verdict.faults, "antennas_moved": has_moved}
+            if len(take.frames):  # At once, so that no answer to the question can lose it.
                 store(trial, origin, notes)
             if self._performer.is_content(take, verdict.faults, attempt):
                 break
         if not len(take.frames):
             raise csi.InputError(f"{prompt.name}: no frames: {tape.receiver.why_silent()}")
-        if verdict.faults:
-            store(trial, origin, notes)
         return trial
 
     def into(self, folder: Path, plan: csi.Plan, redo: Collection[str] = ()) -> None:
@@ -92,6 +92,11 @@ class Recorder:
 
         for _ in self.trials(rest, store):
             pass
+        paths = [folder / f"{prompt.name}.dat" for prompt in plan]
+        if faulty := [path.stem for path in paths if read_sidecar(path).notes.get("faults")]:
+            say(
+                f"Kept with faults; see harness record --redo TRIAL: {listed(faulty, 20)}", "yellow"
+            )
 
 
 def _check_agrees(recordings: Recordings, plan: csi.Plan) -> None:

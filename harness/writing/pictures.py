@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Table = dict[str, dict[str, Score]]
 
 _PINYIN = dict(zip(STROKE_TYPES, STROKE_PINYIN, strict=True))
-_WIDE_IN = (9.0, 3.8)
+_WIDE_IN = (7.0, 4.0)
 _TIMELINE_CHARACTERS = 4
 _COMPLEXITY = "Simple characters have under 5 strokes, and complex ones over 10."
 
@@ -30,9 +30,12 @@ def at_one_point(scores: Sequence[Score], answers: Sequence[Answers]) -> list[Pl
     """Each picture for which something was measured."""
     passages = [each for each in answers if each.fields["kind"] == "passage"]
     strokes = [each for each in answers if each.fields["kind"] == "stroke"]
+    text = "".join(each.fields["label"] for each in passages)
     plots = [*_of_passages(scores, passages)] if passages else []
     if strokes:
-        plots += _of_strokes(scores, strokes, "stroke_" if passages else "")
+        plots += _of_strokes(scores, strokes, text)
+    else:
+        plots.append(Plot("Strokes in the text", partial(draw_frequencies, text), size_in=_WIDE_IN))
     by_user = _table(scores, "accuracy", "user")
     if any(len(users) > 1 for users in by_user.values()):
         plots += _bars("Accuracy by writer", by_user)
@@ -53,17 +56,18 @@ def _of_passages(scores: Sequence[Score], passages: Sequence[Answers]) -> Iterat
         yield from _bars("The order check", order, "Called wrong (%)", caption)
     draw = partial(draw_timeline, passages[0].true_spans_s, passages[0].spans_s)
     caption = f"The start of {passages[0].name}. Pale bars are characters, and dark ones strokes."
-    yield Plot("Where the writing was split", draw, caption, (9.0, 2.4))
-    draw = partial(draw_frequencies, "".join(each.fields["label"] for each in passages))
-    yield Plot("Strokes in the text", draw, size_in=_WIDE_IN)
+    yield Plot("Where the writing was split", draw, caption, (6.4, 2.8))
 
 
-def _of_strokes(scores: Sequence[Score], strokes: Sequence[Answers], prefix: str) -> Iterator[Plot]:
-    by_type = {
-        method: {_PINYIN[name]: score for name, score in found.items()}
-        for method, found in _table(scores, f"{prefix}accuracy", "stroke").items()
-    }
-    yield from _bars("Single strokes by type", by_type, size_in=_WIDE_IN)
+def _of_strokes(scores: Sequence[Score], strokes: Sequence[Answers], text: str) -> Iterator[Plot]:
+    prefix = "stroke_" if text else ""
+    draw = partial(
+        _draw_types, _table(scores, f"{prefix}accuracy", "stroke"), text or lexicon().chars
+    )
+    caption = (
+        f"Diamonds are each type's share of the strokes in the {'text' if text else 'lexicon'}."
+    )
+    yield Plot("Single strokes by type", draw, caption, _WIDE_IN)
     ranks: Table = {}
     for group, metric in (("first choice", "accuracy"), ("top 3", "top3_accuracy")):
         for method, found in _table(scores, prefix + metric, "all").items():
@@ -139,12 +143,22 @@ def draw_timeline(
 
 def draw_frequencies(text: str, axes: Axes) -> None:
     """Each type's share of the strokes in a text."""
+    axes.bar(STROKE_PINYIN, _percentages(text), color="0.4")
+    axes.set_xticks(STROKE_PINYIN, STROKE_PINYIN, rotation=60, ha="right", fontsize=7)
+    axes.set_ylabel("Share of strokes (%)")
+
+
+def _draw_types(by_name: Table, text: str, axes: Axes) -> None:
+    draw_bars({m: {_PINYIN[k]: s for k, s in own.items()} for m, own in by_name.items()}, axes)
+    shown = [STROKE_TYPES.index(name) for name in next(iter(by_name.values()))]
+    axes.plot(_percentages(text)[shown], "kd", ms=3, zorder=4)
+
+
+def _percentages(text: str) -> np.ndarray:
     counts = np.zeros(len(STROKE_TYPES))
     for char, times in Counter(text).items():
         np.add.at(counts, list(lexicon()[char].types), times)
-    axes.bar(STROKE_PINYIN, 100 * counts / counts.sum(), color="0.4")
-    axes.set_xticks(range(len(counts)), STROKE_PINYIN, rotation=60, ha="right", fontsize=7)
-    axes.set_ylabel("Share of strokes (%)")
+    return 100 * counts / counts.sum()
 
 
 def _table(scores: Sequence[Score], metric: str, *fields: str) -> Table:
@@ -157,14 +171,12 @@ def _table(scores: Sequence[Score], metric: str, *fields: str) -> Table:
     return table
 
 
-def _bars(
-    title: str, table: Table, axis: str = "Accuracy (%)", caption: str = "", **size: Any
-) -> list[Plot]:
+def _bars(title: str, table: Table, axis: str = "Accuracy (%)", caption: str = "") -> list[Plot]:
     def draw(axes: Axes) -> None:
         draw_bars(table, axes)
         axes.set_ylabel(axis)
 
-    return [Plot(title, draw, caption, **size)] if table else []
+    return [Plot(title, draw, caption)] if table else []
 
 
 def _draw_sweep(

@@ -195,8 +195,8 @@ def _saved(task: WritingTask, study: Study) -> dict[str, store.Stored]:
 
 def _account(taught: Taught, lessons: Data) -> str:
     return (
-        f"{taught.method.name} learnt from {taught.strokes:,} single strokes and "
-        f"{taught.passages:,} passages ({lessons.source.origin})"
+        f"{taught.method.name} learnt from {lessons.source.origin} recordings: "
+        f"{taught.strokes:,} of single strokes and {taught.passages:,} of text"
     )
 
 

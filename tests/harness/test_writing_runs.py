@@ -69,7 +69,7 @@ def model(first, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     path = scenario(folder, recordings(first[1]), methods=["wicg"])
     learnt, _ = harness.train(path, folder / "wicg.model", jobs=1)
-    assert learnt == "wicg learnt from 32 single strokes and 1 passages (simulated)."
+    assert learnt == "wicg learnt from simulated recordings: 32 of single strokes and 1 of text."
     return folder / "wicg.model"
 
 
@@ -147,7 +147,8 @@ def test_another_source_teaches_and_the_variants_of_wicg_run(tmp_path):
     run = harness.run(path, tmp_path / "run", jobs=1)
     assert [method for _, method, _, _ in said(run)] == ["wicg-positions"] * 2 + ["wicg-bayes"] * 2
     assert (
-        "wicg-bayes learnt from 64 single strokes and 2 passages (simulated)." in results(run).notes
+        "wicg-bayes learnt from simulated recordings: 64 of single strokes and 2 of text."
+        in results(run).notes
     )
     assert not any("had no strokes" in note for note in results(run).notes)
 
@@ -198,7 +199,7 @@ def test_a_recording_that_taught_is_not_scored(tmp_path, monkeypatch):
     monkeypatch.setattr(recognizer.WritingRecognizer, "fit", lambda self, *lessons: self)
     one = scenario(tmp_path, methods="Default", strokes=[], characters=2)
     learnt, _ = harness.train(one, tmp_path / "mine.model", jobs=1)
-    assert learnt.startswith("default learnt from 0 single strokes and 1 passages")
+    assert learnt.startswith("default learnt from simulated recordings: 0 of single")
     both = scenario(tmp_path, train={"model": "mine.model"}, methods="default", strokes=[])
     run = harness.run(both, tmp_path / "run", jobs=1)
     assert list(results(run).problems) == ["u1-s1-test-0001"] and len(said(run)) == 1

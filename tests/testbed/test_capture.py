@@ -227,6 +227,20 @@ def test_silence_in_mid_stream_is_told_and_outlived(card, free_port, until, capl
         assert "waiting to reconnect" in caplog.text
 
 
+def test_a_probe_does_not_displace_a_sender_that_pauses(card, free_port, until, monkeypatch):
+    monkeypatch.setattr(feeds, "_REPLACEABLE_S", 0)
+    place, frames = ("127.0.0.1", free_port()), card(4)
+    with Receiver(CaptureSpec(listen=place[1])) as fed, socket.create_connection(place) as sender:
+        sender.sendall(csi.encode(frames[:2]))
+        socket.create_connection(place).close()
+        with socket.create_connection(place):
+            for _ in range(6):
+                fed.receive()
+            sender.sendall(csi.encode(frames[2:]))
+            until(lambda: fed.frames == 4 or fed.losses, fed.receive)
+    assert not fed.losses
+
+
 def test_udp_datagrams_have_no_size_and_may_be_junk(card, free_port, until):
     port, records, kept = free_port(), csi.encode(card(30)), []
     with (

@@ -1,13 +1,14 @@
 """The agent, through the kernel's netlink connector and a real OpenSSH server."""
 
 import ast
-import functools
-import http.server
 import os
+import re
+import select
 import signal
 import socket
 import struct
-import threading
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ def test_the_agent_has_the_syntax_of_python_3_4_and_imports_only_its_library():
     assert not [n for n in nodes if isinstance(n, ast.JoinedStr | ast.Starred | ast.ImportFrom)]
     assert not [n for n in nodes if isinstance(n, ast.Dict) and None in n.keys]
     imported = {name.name for n in nodes if isinstance(n, ast.Import) for name in n.names}
-    assert {name.partition(".")[0] for name in imported} <= os.sys.stdlib_module_names
+    assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
 
 
 def test_datagrams_built_from_the_format_arrive_as_records(desk, card, received):
@@ -101,6 +102,17 @@ def test_an_overflow_is_survived_and_its_frames_are_counted(desk, card, until, m
         )
     assert 1 < receiver.frames < 100
     assert receiver.losses == Losses(frames=201 - receiver.frames, overflows=1)
+
+
+def test_an_agent_that_hears_nothing_from_the_harness_leaves(desk, until, tmp_path, monkeypatch):
+    source = Path(agent.__file__).read_text().replace("ABANDONED_S = 30", "ABANDONED_S = 2")
+    (tmp_path / "agent.py").write_text(source)
+    monkeypatch.setattr(agent, "__file__", tmp_path / "agent.py")
+    monkeypatch.setattr(host, "_HEARTBEAT_S", 1000)
+    with Receiver(CaptureSpec(local=True)) as receiver:
+        until(lambda: not desk.readers())
+        until(lambda: not receiver.feed.status, receiver.receive)
+        until(lambda: receiver.feed.status, receiver.receive)  # The harness starts another.
 
 
 def test_silence_is_explained_from_the_hosts_own_state(desk, cli, tmp_path):
@@ -191,37 +203,76 @@ def test_a_peer_that_cannot_be_reached_is_reported(laptop, until):
         until(lambda: "refused" in receiver.feed.status["traffic_problem"], receiver.receive)
 
 
-def test_capture_downloads_and_reports_the_rates(laptop, desk, card, emulating, cli, tmp_path):
+@pytest.mark.parametrize("server", [["http.server", "8000"], ["pyftpdlib", "--port", "8000"]])
+def test_a_download_is_repeated_for_as_long_as_the_capture(laptop, desk, until, tmp_path, server):
     (tmp_path / "big.bin").write_bytes(bytes(100_000))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    server = http.server.HTTPServer((desk.address, 8000), handler)
+    url = f"{'ftp' if 'pyftpdlib' in server else 'http'}://{desk.address}:8000/big.bin"
+    command, spec = (
+        [sys.executable, "-m", *server],
+        CaptureSpec(ssh="root@laptop", traffic="ftp", peer=url),
+    )
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as serving:
+        try:
+            with Receiver(spec) as receiver:
+                made = receiver.feed.traffic_made
+                until(lambda: made().get("downloaded_bytes", 0) > 300_000, receiver.receive)
+        finally:
+            serving.kill()
 
-    def serve_then_play():  # As on the air, frames come only of the download.
-        for _ in range(3):
-            server.handle_request()
-        with emulating(laptop.driver(), frames=card(50, rate_hz=100)):
-            done.wait()
 
-    done, out = threading.Event(), tmp_path / "a.dat"
-    threading.Thread(target=serve_then_play, daemon=True).start()
-    traffic = "--traffic", "ftp", "--peer", f"http://{desk.address}:8000/big.bin", "--wait", 100
-    result = cli("capture", "--ssh", "root@laptop", "--seconds", 1, "--out", out, *traffic)
-    done.set()
-    server.server_close()
-    assert result.exit_code == 0, result.output
-    assert "(100.0/s); no loss; download of" in result.output
-    assert read_sidecar(out).origin == "emulated"
+def test_a_capture_at_a_real_terminal(laptop, desk, card, until, tmp_path):
+    """sudo's password is typed and not shown, progress is, and Ctrl-C ends it all."""
+    out, (terminal, device), screen = tmp_path / "a.dat", os.openpty(), bytearray()
+    capture = ["capture", "--ssh", "ann@laptop", "--peer", desk.address, "--wait", "100"]
+    process = subprocess.Popen(
+        ["setsid", "--ctty", sys.executable, "-m", "harness", *capture, "--out", out],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), device),
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "200"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+    def read():
+        if select.select([terminal], [], [], 0.1)[0]:
+            screen.extend(os.read(terminal, 4096))
+
+    def see(text):
+        until(lambda: text.encode() in screen, read)
+
+    try:
+        see("sudo password on ann@laptop: ")
+        os.write(terminal, PASSWORD.encode() + b"\n")
+        see("Listening")
+        laptop.driver().send(records := csi.encode(card(101, rate_hz=100)))
+        see("/s now; 101 frames")
+        os.write(terminal, b"\x03")
+        see("a.dat: 101 frames in 1.0 s (100.0/s); no loss; ")
+        assert process.wait() == 0
+    finally:
+        process.kill()
+        os.close(terminal)
+        os.close(device)
+    assert out.read_bytes() == records
+    assert read_sidecar(out).notes["traffic"].endswith("ping replies/s of 20 asked for")
+    assert -100 < read_sidecar(out).notes["capture_host_ahead_s"] <= 0  # They share one clock.
+    assert PASSWORD.encode() not in screen
     sidecar = Path(f"{out}.json").read_text()
-    assert not [word for word in ("laptop", "root", "192.0.2") if word in sidecar]
+    assert not [word for word in (PASSWORD, "laptop", "ann@", "192.0.2") if word in sidecar]
+    until(lambda: not laptop.sockets("raw") and not laptop.sockets("icmp"))
 
 
-def test_doctor_over_ssh_ends_with_a_trial_capture(laptop, card, emulating, cli):
-    with emulating(laptop.driver(), frames=card(50, rate_hz=200)):
-        result = cli("doctor", "--ssh", "root@laptop", "--seconds", 1)
-    assert result.exit_code == 1
-    assert "FAULT  Intel 5300: no Intel 5300" in result.output
-    assert "ok     Root" in result.output
-    assert "Trial capture: " in result.output
+def test_doctor_over_ssh_ends_with_a_trial_capture(laptop, card, emulating, cli, until):
+    lossy, results = card(100, chains=2, rate_hz=200)[::2], []
+
+    def saw_frames():
+        results.append(cli("doctor", "--ssh", "root@laptop", "--seconds", 0.5))
+        return "FAULT  Losses: " in results[-1].output
+
+    with emulating(laptop.driver(), frames=lossy):
+        until(saw_frames)
+    assert results[-1].exit_code == 1
+    for line in ("FAULT  Intel 5300: no Intel", "ok     Root", "warn   Antennas: port C is silent"):
+        assert line in results[-1].output
+    assert re.search(r"Trial capture: \d+ frames in .*frames? lost", results[-1].output)
 
 
 def test_doctor_without_root_still_checks_the_rest(laptop, cli):

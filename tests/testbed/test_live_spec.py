@@ -41,6 +41,7 @@ def test_options_and_shell_words_are_not_host_names(load, text):
         ({"local": True, "traffic": "ftp", "peer": "file:///big.bin"}, "not an ftp:// or http://"),
         ({"local": True, "traffic": {"rate_hz": 2000}, "peer": "router.invalid"}, "inject"),
         ({"listen": 8090, "peer": "router.invalid"}, "a listener cannot start traffic"),
+        ({"local": True, "peer": "router.invalid"}, "peer needs traffic"),
         ({"listen": 99999}, "no port 99999"),
         ({"local": True, "sender": "00:16:ea"}, "not a MAC address"),
     ],
@@ -56,7 +57,6 @@ def test_an_incomplete_source_is_refused(load, keys, cause):
         ("ping", {"host": "router.invalid", "interval_s": 0.05}),
         ({"rate_hz": 1000}, {"host": "router.invalid", "interval_s": 0.001}),
         ("ftp", {"url": "ftp://router.invalid/big.bin"}),
-        (None, {}),
     ],
 )
 def test_one_peer_serves_every_kind_of_traffic(load, traffic, options):

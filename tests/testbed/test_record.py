@@ -77,9 +77,11 @@ def test_a_stopped_sitting_resumes(person, tmp_path):
 def test_a_faulty_take_is_redone_unless_it_is_kept(person, tmp_path):
     result = person("\n\nk\n", faults=[["too slow"], ["too still"], ["too slow"]])
     assert "warning: too slow" in result.output
-    (row,) = rows(tmp_path / "data")  # The input ended at the second trial's question.
-    notes = read_sidecar(tmp_path / "data" / row["path"]).notes
-    assert (notes["take"], notes["warnings"][0]) == (2, "too still")
+    notes = read_sidecar(tmp_path / "data/u1-s1-0001.dat").notes
+    assert (notes["take"], notes["faults"]) == (2, ["too still"])
+    assert (tmp_path / "data/.replaced/1/u1-s1-0001.dat").exists()
+    # The input ended at the second trial's question, and that take is not forgotten.
+    assert "--redo TRIAL: u1-s1-0001; u1-s1-0002" in person("").output
 
 
 def test_hands_free_tries_three_times_and_asks_nothing(person, tmp_path):
@@ -115,7 +117,7 @@ def test_people_are_added_over_days_and_moved_antennas_are_noticed(
     live = scenario(performing(scenario(SIM)))
     assert "moved" not in record(live, "--user", "ann")
     assert "moved" not in record(live, "--user", "../Bo b", "--sitting", "day 2")
-    moved = scenario(performing(scenario(SIM | {"link": {"preset": "wisign", "offset_m": 0.2}})))
+    moved = scenario(performing(scenario(SIM | {"link": {"preset": "wisign", "distance_m": 0.3}})))
     assert record(moved, "--user", "ann", "--sitting", "3").count("seem to have moved") == 1
     held = Recordings(tmp_path / "data").held
     assert len(held) == 18
@@ -149,9 +151,10 @@ def test_a_take_is_checked_for_rate_loss_and_motion(scenario):
     good = made["thanks"]
     holed = good[(good.time_s < 1) | (good.time_s > 1.7)]
     assert checks.judge(take_of(good), 125).faults == []
-    assert checks.judge(take_of(good[::4]), 125).faults == ["the rate is under 62.5 frames/s"]
+    assert checks.judge(take_of(good[::8]), 125).faults == ["the rate is under 37.5 frames/s"]
     assert checks.judge(take_of(holed)).faults == ["no frame came for 0.7 s"]
-    assert checks.judge(take_of(good, Losses(frames=2))).faults == ["2 frames lost"]
+    assert checks.judge(take_of(good, Losses(frames=20))).faults == ["20 frames lost"]
+    assert "1 frame lost" in checks.judge(take_of(good, Losses(frames=1))).summary
     assert checks.judge(take_of(made["still"])).faults == [
         "no motion stands out from the stillness"
     ]

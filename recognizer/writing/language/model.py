@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from csi import InputError
 from csi.dat import StrPath
 from recognizer import store
-from recognizer.writing.language.network import Network
+from recognizer.writing.language.network import WIDEST, Network
 from recognizer.writing.language.text import GAP, Vocabulary
 
 KIND = "language"
@@ -92,14 +92,17 @@ class LanguageModel:
         stored = store.load(path, KIND)
         try:
             chars, arrays = stored.settings["chars"], stored.arrays
-            with torch.device("meta"):
-                network = Network(len(chars) + 1, arrays["embedding"].shape[1])
+            tokens, width = arrays["embedding"].shape
+            if tokens != len(chars) + 1 or width > WIDEST:
+                raise ValueError("the embedding does not fit")
+            with torch.random.fork_rng():
+                network = Network(tokens, width)
             weights = {
                 name: torch.tensor(arrays[name] * arrays.get(f"{name}.scale", 1)).float()
                 for name in network.state_dict()
             }
             network.load_state_dict(weights, assign=True)
-        except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path}: a damaged language model") from error
         return cls(chars, network)
 

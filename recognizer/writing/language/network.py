@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 LAYERS = 3
+WIDEST = 2048
 
 
 class Network(nn.Module):

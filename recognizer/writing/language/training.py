@@ -17,7 +17,7 @@ from csi import InputError, rng
 from csi.dat import StrPath
 from recognizer import store
 from recognizer.writing.language.model import LanguageModel
-from recognizer.writing.language.network import Network
+from recognizer.writing.language.network import WIDEST, Network
 from recognizer.writing.language.text import GAP, Vocabulary, read_text
 from recognizer.writing.lexicon import lexicon
 
@@ -48,8 +48,8 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not 8 <= self.width <= 2048:
-            raise InputError(f"width is {self.width}, but must be from 8 to 2048")
+        if not 8 <= self.width <= WIDEST:
+            raise InputError(f"width is {self.width}, but must be from 8 to {WIDEST}")
         if not 0 < self.epochs <= 1000:
             raise InputError(f"epochs is {self.epochs}, but must be above 0 and at most 1000")
 

@@ -36,7 +36,7 @@ class Signal:
     def hops(self) -> np.ndarray:
         """(subcarrier, hop) at `HOP_HZ`."""
         whole = self.amplitude[: len(self.amplitude) // HOP * HOP].astype(np.float32)
-        return np.ascontiguousarray(sum(whole[i::HOP] for i in range(HOP)).T / HOP)
+        return np.ascontiguousarray(np.mean([whole[i::HOP] for i in range(HOP)], axis=0).T)
 
 
 def denoise(frames: Frames, pair: tuple[int, int] | None, cutoff_hz: float) -> Signal:

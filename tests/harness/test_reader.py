@@ -1,0 +1,190 @@
+"""The bundled reader on simulated writers, and the tutor's commands."""
+
+import json
+import xml.etree.ElementTree as tree
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import csi
+import sim
+from harness.writing import recognize, tutor
+from harness.writing.pretrain.lessons import lesson
+from recognizer import WritingRecognizer, store
+from recognizer.writing.lexicon import STROKE_TYPES, lexicon
+from recognizer.writing.reader import spotting, training
+from recognizer.writing.reader.desk import SUPPORTED_DESK
+from recognizer.writing.reader.model import BUNDLED
+from recognizer.writing.reader.network import Network
+
+TEXT = "永和九年三十"
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return sim.Scene.preset("office", "wicg", seed=3)
+
+
+@pytest.fixture(scope="module")
+def writing():
+    """三 has its last two strokes swapped, and the first of 十 goes backwards."""
+    strokes = [list(lexicon()[char].strokes) for char in TEXT]
+    strokes[4][1:] = strokes[4][:0:-1]
+    strokes[5][0] = strokes[5][0][::-1]
+    return sim.write(strokes, csi.rng(0, "reader test"))
+
+
+@pytest.fixture(scope="module")
+def frames(scene, writing):
+    return sim.record(scene, writing.motion, "ftp", 1)
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return WritingRecognizer()
+
+
+@pytest.fixture(scope="module")
+def result(frames):
+    return recognize.recognize([frames], None)
+
+
+def chunks(frames, size):
+    return (frames[start : start + size] for start in range(0, len(frames), size))
+
+
+def test_the_wicg_link_is_the_supported_desk(scene):
+    setup = scene.link.setup
+    assert setup.carrier_hz == SUPPORTED_DESK.carrier_hz
+    places = np.array([setup.tx_m, setup.rx_m])
+    assert places == pytest.approx(np.array([SUPPORTED_DESK.tx_m, SUPPORTED_DESK.rx_m]), abs=0.005)
+    assert BUNDLED.stat().st_size < 10e6
+
+
+def test_text_verdicts_and_times(reader, frames, writing):
+    characters = reader.read(frames).characters
+    assert "".join(character.char for character in characters) == TEXT
+    assert [character.order_ok for character in characters] == [True] * 4 + [False] * 2
+    assert (characters[4].written_order, characters[4].first_wrong) == ((0, 2, 1), 1)
+    assert characters[5].backwards == (0,)
+    times_s = [(s.start_s, s.end_s) for character in characters for s in character.strokes]
+    assert np.array(times_s) == pytest.approx(writing.stroke_s, abs=0.4)
+
+
+def test_chunks_change_nothing(frames, result):
+    assert recognize.recognize(chunks(frames, 777), None) == result
+
+
+def test_a_character_longer_than_the_window_is_read_whole(reader, frames, monkeypatch):
+    monkeypatch.setattr(spotting, "_WINDOW", 400)
+    assert reader.read(frames).text == TEXT
+
+
+def test_live_answers_come_soon_after_the_last_lift(reader, frames, writing):
+    listener, answers = reader.listen(), []
+    for chunk in chunks(frames.between(0, writing.character_s[2, 1] + 4), 20):
+        answers += [(character.char, chunk.time_s[-1]) for character in listener.feed(chunk)]
+    chars, times_s = zip(*answers, strict=True)
+    assert "".join(chars) == TEXT[:3]
+    assert (times_s - writing.character_s[:3, 1] < 2.5).all()
+
+
+@pytest.mark.parametrize("walks", [False, True])
+def test_no_writing_gives_no_characters(reader, scene, walks):
+    rng, body = csi.rng(0, "idle"), sim.Body()
+    motion = body.move(np.repeat(body.resting()[:, None], 4000, 1), body.restlessness(rng))
+    motion = sim.random_walk(rng).beside(motion) if walks else motion
+    assert reader.read(sim.record(scene, motion, "ftp", rng)).characters == ()
+
+
+@pytest.mark.parametrize("name", ["横", "竖", "撇", "横折"])
+def test_single_strokes(reader, scene, name):
+    kind = STROKE_TYPES.index(name)
+    motion = sim.write([[lexicon().example(kind)]], csi.rng(0, name)).motion
+    assert kind in reader.stroke_types(sim.record(scene, motion))[:2]
+
+
+def test_what_cannot_show_direction_is_refused(reader, frames):
+    with pytest.raises(csi.UnusableRecordingError, match="needs phase"):
+        reader.read(csi.Frames.from_arrays(abs(frames.csi[:500]), rate_hz=125))
+    with pytest.raises(csi.UnusableRecordingError, match="two antenna pairs"):
+        reader.read(csi.Frames.from_arrays(frames.csi[:500, 0, 0], rate_hz=125))
+    assert reader.read(frames[:5]).text == ""
+
+
+def test_adapting_changes_a_copy_that_can_be_saved(reader, frames, tmp_path):
+    adapted = WritingRecognizer(None).fit([frames], ["永和九年，三十"])
+    adapted.save(tmp_path / "mine.model")
+    loaded = WritingRecognizer.load(tmp_path / "mine.model")
+    assert (loaded.adapted_on, loaded.read(frames).text) == (6, TEXT)
+    name, bundled = "kinds.weight", store.load(BUNDLED).arrays
+    assert (loaded.to_stored().arrays[name] != bundled[name]).any()
+    assert (reader.to_stored().arrays[name] == bundled[name]).all()
+
+
+def test_adapting_to_a_wrong_label_is_refused(reader, frames):
+    with pytest.raises(csi.InputError, match="no writing in the 1 recordings fits its label"):
+        reader.fit([frames[:2000]], ["鬱"])
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    store.save(path := tmp_path / "odd.model", store.Stored("writing", {}, {"x": np.zeros(3)}))
+    with pytest.raises(csi.InputError, match=r"odd\.model: not a model of this reader"):
+        WritingRecognizer.load(path)
+
+
+def test_interrupted_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
+    def trained(checkpoint=None, stop_at=None):
+        def progress(step, losses):
+            if step == stop_at:
+                raise KeyboardInterrupt
+
+        torch.manual_seed(0)
+        network = Network()
+        training.train(network, examples, training.Lesson(4, batch_steps=200), checkpoint, progress)
+        return network.kinds.weight
+
+    examples = [lesson(0, index) for index in range(2)]
+    monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 2)
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "state.pt", stop_at=3)
+    assert torch.equal(trained(tmp_path / "state.pt", stop_at=1), trained())
+
+
+def test_train_reader_writes_a_model_and_never_overwrites(cli, tmp_path):
+    arguments = "train-reader", "--out", tmp_path / "new.model", "--recordings", 2, "--steps", 1
+    assert cli(*arguments, "--jobs", 1).exit_code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["new.model"]
+    assert WritingRecognizer.load(tmp_path / "new.model", None).adapted_on == 0
+    assert "already exists" in cli(*arguments).output
+
+
+def test_recognize_prints_json_or_verdicts_and_a_page(cli, frames, tmp_path):
+    csi.write_dat(path := tmp_path / "<b>.dat", frames)
+    said = json.loads(
+        cli("recognize", path, "--task", "writing", "--link", "wicg", "--json").output
+    )
+    assert (said["text"], said["notes"], said["characters"][0]["order_ok"]) == (TEXT, [], True)
+    page = tmp_path / "page.html"
+    output = cli("recognize", path, "--task", "writing", "--copybook", TEXT, "--page", page).output
+    assert TEXT in output and "Stroke 3 (heng)" in output and "desk is assumed" in output
+    html = page.read_text(encoding="utf-8")
+    assert html.count("<article") == len(TEXT) and "<b>" not in html
+
+
+def test_a_card_draws_and_marks_strokes_with_no_font(result):
+    card = tree.fromstring(tutor.card(result["characters"][4]))
+    written, standard = card.iter("figure")
+    labels = [(text.text, text.get("fill") == "#fff") for text in written.iter("text")]
+    assert labels == [("1", False), ("2", True), ("3", True)]
+    assert len(list(standard.iter("animate"))) == 3
+    assert "".join(node.text or "" for node in card.iter() if node.tag != "title").isascii()
+
+
+def test_live_answers_are_cards_after_one_note(frames, writing):
+    answers = recognize.live_answers(None, language="none")
+    start = replace(frames.between(0, writing.character_s[0, 1] + 3), setup=None)
+    note, card = [fragment for chunk in chunks(start, 100) for fragment in answers(chunk)]
+    assert "assumed" in note and "<title>永</title>" in card
