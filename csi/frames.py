@@ -104,7 +104,7 @@ class Frames:
             offsets = np.linspace(offsets[0], offsets[-1], subcarriers)
         if len(offsets) != subcarriers:
             raise InputError(f"offsets_hz has {len(offsets)} values for {subcarriers} subcarriers")
-        mask = np.isfinite(values).all(-1) & values.any(-1)
+        mask = np.asarray(np.isfinite(values).all(-1) & values.any(-1))
         if present is not None:
             if np.size(present) != mask.size:
                 raise InputError(f"present has shape {np.shape(present)}, not {mask.shape}")

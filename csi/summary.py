@@ -68,7 +68,7 @@ def statistics(frames: Frames | Iterable[Frames]) -> Statistics:
         count, start_s = count + len(chunk), min(start_s, chunk.time_s[0])
         reached_s = np.maximum.accumulate(np.r_[latest_s, chunk.time_s])
         in_order = chunk.time_s >= reached_s[:-1]
-        out_of_order += np.count_nonzero(~in_order)
+        out_of_order += int(np.count_nonzero(~in_order))
         gaps_s = np.diff(reached_s)[in_order][0 if last else 1 :]
         gaps += np.bincount(np.searchsorted(_GAP_EDGES_S, gaps_s), minlength=len(gaps))
         latest_s, longest_s = reached_s[-1], float(gaps_s.max(initial=longest_s))
@@ -76,7 +76,7 @@ def statistics(frames: Frames | Iterable[Frames]) -> Statistics:
         ports = _port_sets(chunk)
         # A record with fewer ports than usual, as in power saving, is no swap.
         usual = ports[np.bitwise_count(ports) == np.bincount(np.bitwise_count(ports)).argmax()]
-        swaps += np.count_nonzero(np.diff(usual, prepend=last_ports or usual[0]))
+        swaps += int(np.count_nonzero(np.diff(usual, prepend=last_ports or usual[0])))
         last_ports = usual[-1]
         if (header := chunk.header) is not None:
             has_header = True
@@ -112,7 +112,7 @@ def statistics(frames: Frames | Iterable[Frames]) -> Statistics:
 
 
 def _port_sets(frames: Frames) -> np.ndarray:
-    used = frames.present.any(2)[:, :62]
+    used = np.asarray(frames.present[:, :62].any(2))
     return used @ (1 << np.arange(used.shape[1]))
 
 
@@ -139,7 +139,7 @@ def _despiked(values: np.ndarray) -> np.ndarray:
 
 def _signal_figures(frames: Frames) -> dict[str, float]:
     """The figures that need the CSI, from consecutive frames that have the same antenna pairs."""
-    frames = frames[frames.csi.any(axis=(1, 2, 3))]
+    frames = frames[np.asarray(frames.csi.any(axis=(1, 2, 3)))]
     same = (frames.present[1:] == frames.present[:-1]).all(axis=(1, 2))
     if not same.any():
         return {}

@@ -1,12 +1,12 @@
 from .frontend import Cleaned as Cleaned
 from .frontend import FrontEnd as FrontEnd
-from .writing.language import LanguageModel as LanguageModel
+from .signs.sign_recognizer import Answer as Answer
+from .signs.sign_recognizer import SignRecognizer as SignRecognizer
+from .signs.spotter import SignSpotter as SignSpotter
+from .signs.spotter import find_signs as find_signs
 from .signs.wisign.estimators import CoTrainingWiSign as CoTrainingWiSign
 from .signs.wisign.estimators import TransferWiSign as TransferWiSign
 from .signs.wisign.estimators import WiSign as WiSign
-from .signs.sign_recognizer import SignRecognizer as SignRecognizer
+from .writing.language import LanguageModel as LanguageModel
 from .writing.reader.model import WritingRecognizer as WritingRecognizer
 from .writing.wicg.model import WiCG as WiCG
-from .signs.sign_recognizer import Answer as Answer
-from .signs.spotter import SignSpotter as SignSpotter
-from .signs.spotter import find_signs as find_signs

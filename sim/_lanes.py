@@ -1,8 +1,8 @@
 """Thirty-two real or complex float32 values that numba kernels can treat as one number.
 
-They become LLVM vectors, which compile to whatever the processor has (two AVX-512 registers, four of
-AVX2, eight of NEON). The kernels then read as scalar physics, and need no luck with a vectoriser.
-Lanes are packets in the channel, and subcarriers in the card.
+They become LLVM vectors, which compile to whatever the processor has (two AVX-512 registers, four
+of AVX2, eight of NEON). The kernels then read as scalar physics, and need no luck with a
+vectoriser. Lanes are packets in the channel, and subcarriers in the card.
 """
 
 from __future__ import annotations

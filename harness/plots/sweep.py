@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,7 +34,9 @@ def plot_sweep(outcomes: Sequence[Outcome], key: str, axes: Axes) -> None:
         style = "osD^"[index // 10 % 4] + "-" * is_numeric
         axes.errorbar(x + nudge, y, np.abs(spread), fmt=style, ms=4, capsize=2, lw=1, label=name)
     if not is_numeric:
-        slant = {"rotation": 20, "ha": "right"} if sum(map(len, values)) > 50 else {}
+        slant: dict[str, Any] = (
+            {"rotation": 20, "ha": "right"} if sum(map(len, values)) > 50 else {}
+        )
         axes.set_xticks(range(len(values)), [value[:40] for value in values], **slant)
         axes.set_xlim(-0.5, len(values) - 0.5)
     axes.set(xlabel=key, ylabel="accuracy", ylim=(0, 1.03))

@@ -82,6 +82,7 @@ def parse(text: str, name: str, folder: Path | None = None) -> Document:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = 2 * MOST_DEPTH
     places: dict[Key, str] = {(): name}
+    count = 0
 
     def place(line: int) -> str:
         return name if folder is None else f"{name}: line {line + 1}"
@@ -123,7 +124,6 @@ def parse(text: str, name: str, folder: Path | None = None) -> Document:
                 block[word] = block[word].lower()
         return merged | block
 
-    count = 0
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text)

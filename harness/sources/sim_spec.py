@@ -59,12 +59,12 @@ class RoomSpec(Section):
     preset: str | None = None
     size_m: tuple[Positive, Positive, Positive]
     """Width (the seated person's left to right), depth and height."""
-    walls: dict[Face, Material] = Field(default="concrete", validate_default=True)  # type: ignore[assignment]
+    walls: dict[Face, Material] = Field(default="concrete", validate_default=True)
     """One material for all faces, or one for each (z0 is the floor). A face left out is open."""
     desk_m: Point | None = None
     """The centre of the working area, from the room's corner. By default near the middle."""
     desk_size_m: tuple[Positive, Positive] = (1.6, 0.8)
-    desk_material: Material | None = Field(default="wood", validate_default=True)  # type: ignore[assignment]
+    desk_material: Material | None = Field(default="wood", validate_default=True)
     """null takes the desk top away."""
     furniture: Annotated[float, Field(ge=0, le=1000), RANGE] = 10
     """How many static scatterers to place at random."""
@@ -225,9 +225,9 @@ class SimSpec(SourceSpec):
     """A simulated person performs each prompt in a simulated room."""
 
     kind: Literal["sim"] = "sim"
-    room: Room = Field(default="meeting", validate_default=True)  # type: ignore[assignment]
-    link: Link = Field(default="wisign", validate_default=True)  # type: ignore[assignment]
-    traffic: Traffic = Field(default="ftp", validate_default=True)  # type: ignore[assignment]
+    room: Room = Field(default="meeting", validate_default=True)
+    link: Link = Field(default="wisign", validate_default=True)
+    traffic: Traffic = Field(default="ftp", validate_default=True)
     card: Card = Field(default_factory=CardSpec)
     people: PeopleSpec = Field(default_factory=PeopleSpec)
     obstacle: Obstacle | None = None

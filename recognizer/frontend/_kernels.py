@@ -28,7 +28,7 @@ class Reference(NamedTuple):
     level: np.ndarray  # (rx) mean square
     lean: np.ndarray  # complex (rx): each port's last phase against the common one
     heard_s: np.ndarray  # (rx)
-    count: np.ndarray  # (rx) packets so far
+    packets: np.ndarray  # (rx) so far
     shape: np.ndarray  # (1) the stream count and bandwidth that all this describes
 
 
@@ -104,7 +104,7 @@ def _apart(first: np.ndarray, second: np.ndarray) -> float:
             for part in range(first.shape[1]):
                 step += (first[series, part] - second[series, part]) ** 2
                 size += first[series, part] ** 2
-    return step / size if size > 0 else np.nan
+    return float(step / size) if size > 0 else np.nan
 
 
 @_compiled
@@ -141,7 +141,7 @@ def _unit(value: complex) -> complex:
 
 
 @_compiled
-def _lagged(rows: np.ndarray, lag: int) -> complex:
+def _lagged(rows: np.ndarray, lag: int) -> np.complex64:
     """Correlation across subcarriers. Its angle measures delay, whatever each row's phase."""
     total = np.complex64(0)
     for row in range(rows.shape[0]):
@@ -166,7 +166,7 @@ def _slope(rows: np.ndarray, offsets_hz: np.ndarray) -> float:
 @_compiled
 def _restart(reference: Reference, packet: np.ndarray, offsets_hz: np.ndarray, shape: int) -> None:
     reference.channel[:] = 0
-    reference.count[:] = 0
+    reference.packets[:] = 0
     reference.lean[:] = 1
     reference.shape[0] = shape
     step_hz = np.median(np.diff(offsets_hz)) if len(offsets_hz) > 1 else 0.0
@@ -239,7 +239,7 @@ def align(
                 cross[port, k] = complex(cross[port, k].real * say, cross[port, k].imag * say)
             energy[port] = square / (max(pairs, 1) * subcarriers)
             total, heard = total + energy[port], heard + (pairs > 0)
-            if pairs and reference.count[port]:
+            if pairs and reference.packets[port]:
                 expected += say * reference.level[port]
                 measured += say * energy[port]
         if total == 0:
@@ -263,9 +263,9 @@ def align(
             if energy[port] == 0:
                 present[i, port] = False
                 continue
-            reference.count[port] += 1
+            reference.packets[port] += 1
             age = (time_s[i] - reference.heard_s[port]) / REFERENCE_S
-            share = np.float32(min(1.0, max(age, 1 / reference.count[port])))
+            share = np.float32(min(1.0, max(age, 1 / reference.packets[port])))
             reference.heard_s[port] = time_s[i]
             reference.level[port] += share * (gain**2 * energy[port] - reference.level[port])
             scale = np.complex64(gain * undo[port])

@@ -62,4 +62,4 @@ def join(pieces: Iterable[Cleaned]) -> Cleaned:
     if len(parts) == 1:
         return parts[0]
     arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _BY_SAMPLE}
-    return replace(parts[0], **arrays)
+    return Cleaned(**arrays, rate_hz=parts[0].rate_hz, offsets_hz=parts[0].offsets_hz)

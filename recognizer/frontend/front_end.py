@@ -183,7 +183,7 @@ class _Cleaner:
             level=np.zeros(ports),
             lean=np.ones(ports, complex),
             heard_s=np.zeros(ports),
-            count=np.zeros(ports),
+            packets=np.zeros(ports),
             shape=np.array([-1]),
         )
         self._unjudged: _Packets | None = None

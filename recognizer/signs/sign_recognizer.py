@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import TypeAdapter
 from scipy.special import softmax
 
 from csi import Frames, InputError, UnusableRecordingError
@@ -169,10 +170,7 @@ class SignRecognizer:
         try:
             model.classes_ = np.array(settings["classes"])
             model.habits_ = Habits(**settings["habits"])
-            model.radios_ = [
-                Radio(**{k: tuple(v) if isinstance(v, list) else v for k, v in radio.items()})
-                for radio in settings["radios"]
-            ]
+            model.radios_ = TypeAdapter(list[Radio]).validate_python(settings["radios"])
             model._examples = Examples.from_arrays(arrays, "examples")
             model._full = Expert.from_arrays(arrays, "full")
             model._portable = Expert.from_arrays(arrays, "portable")

@@ -34,7 +34,15 @@ class Costs(NamedTuple):
 
 
 @njit(cache=True, fastmath=True)
-def rough_costs(seen, kinds, shapes, types, first_stroke, fewest, most):
+def rough_costs(
+    seen: np.ndarray,
+    kinds: np.ndarray,
+    shapes: np.ndarray,
+    types: np.ndarray,
+    first_stroke: np.ndarray,
+    fewest: int,
+    most: int,
+) -> np.ndarray:
     """For every character, how far its strokes and the seen ones are from their nearest partners.
 
     It ignores order and direction, and lets strokes share a partner.
@@ -75,7 +83,7 @@ def rough_costs(seen, kinds, shapes, types, first_stroke, fewest, most):
 
 
 @njit(cache=True, fastmath=True)
-def _variants(shapes):
+def _variants(shapes: np.ndarray) -> np.ndarray:
     """(stroke, 3, POINTS, 2): each stroke forwards, backwards, and run into the next."""
     out = np.empty((len(shapes), 3, POINTS, 2), np.float32)
     arc = np.zeros(2 * POINTS, np.float32)
@@ -98,7 +106,9 @@ def _variants(shapes):
 
 
 @njit(cache=True, fastmath=True)
-def _pair_costs(seen, kinds, variants, types, costs):
+def _pair_costs(
+    seen: np.ndarray, kinds: np.ndarray, variants: np.ndarray, types: np.ndarray, costs: Costs
+) -> np.ndarray:
     """(piece, stroke, 3): the cost of each piece being each variant of each stroke."""
     out = np.empty((len(seen), len(variants), 3), np.float32)
     for j in range(len(variants)):
@@ -112,7 +122,7 @@ def _pair_costs(seen, kinds, variants, types, costs):
                     dx, dy = seen[i, p, 0] - line[p, 0], seen[i, p, 1] - line[p, 1]
                     x, y, square = x + dx, y + dy, square + dx * dx + dy * dy
                 apart = (x * x + y * y) / POINTS**2
-                unlike = max(square / POINTS - apart, 0)
+                unlike = np.maximum(square / POINTS - apart, 0)
                 cost = costs.place * np.log(np.float32(1 + apart / costs.place_tolerance**2))
                 cost += costs.shape * np.log(np.float32(1 + unlike / slack))
                 if way == MERGED:
@@ -124,7 +134,19 @@ def _pair_costs(seen, kinds, variants, types, costs):
 
 
 @njit(cache=True, fastmath=True)
-def _keep(cost, state, node, total, used, last, source, slot, piece, stroke, way):
+def _keep(
+    cost: np.ndarray,
+    state: np.ndarray,
+    node: int,
+    total: float,
+    used: int,
+    last: int,
+    source: int,
+    slot: int,
+    piece: int,
+    stroke: int,
+    way: int,
+) -> None:
     """Put a path among a node's best, unless a better one has used the same strokes."""
     place = 0
     for k in range(_BEAM):
@@ -140,7 +162,14 @@ def _keep(cost, state, node, total, used, last, source, slot, piece, stroke, way
 
 
 @njit(cache=True, fastmath=True)
-def _best_path(atoms, doubt, skip, pairs, costs, in_order):
+def _best_path(
+    atoms: np.ndarray,
+    doubt: np.ndarray,
+    skip: np.ndarray,
+    pairs: np.ndarray,
+    costs: Costs,
+    in_order: bool,
+) -> tuple[float, np.ndarray]:
     """The cheapest way to spend the atoms, in time order, on distinct strokes.
 
     Returns its cost, and a row (piece, stroke, way) for each piece that it uses.
@@ -191,7 +220,9 @@ def _best_path(atoms, doubt, skip, pairs, costs, in_order):
 
 
 @njit(cache=True)
-def _fitted_map(seen, variants, path, stiffness):
+def _fitted_map(
+    seen: np.ndarray, variants: np.ndarray, path: np.ndarray, stiffness: float
+) -> np.ndarray:
     """The affine map (3, 2) that lays the seen strokes on their partners, held near no change."""
     gram, target = np.diag(np.array([stiffness, stiffness, 0.1])), np.zeros((3, 2))
     target[0, 0] = target[1, 1] = stiffness
@@ -214,7 +245,17 @@ def _fitted_map(seen, variants, path, stiffness):
 
 
 @njit(cache=True, fastmath=True)
-def align(seen, kinds, atoms, doubt, skip, shapes, types, costs, give_up):
+def align(
+    seen: np.ndarray,
+    kinds: np.ndarray,
+    atoms: np.ndarray,
+    doubt: np.ndarray,
+    skip: np.ndarray,
+    shapes: np.ndarray,
+    types: np.ndarray,
+    costs: Costs,
+    give_up: float,
+) -> tuple[float, np.ndarray, float, np.ndarray]:
     """Match pieces to one character, straighten them to fit it, and match them again.
 
     Returns the cost and path in any order, and the same in the standard order. A character whose
@@ -224,7 +265,7 @@ def align(seen, kinds, atoms, doubt, skip, shapes, types, costs, give_up):
     pairs = _pair_costs(seen, kinds, variants, types, costs)
     cost, path = _best_path(atoms, doubt, skip, pairs, costs, False)
     if cost > give_up:
-        return cost, path, _NEVER, path
+        return float(cost), path, float(_NEVER), path
     warp = _fitted_map(seen, variants, path, costs.stiffness)
     moved = seen[:, :, :1] * warp[0] + seen[:, :, 1:] * warp[1] + warp[2]
     pairs = _pair_costs(moved, kinds, variants, types, costs)
@@ -234,4 +275,4 @@ def align(seen, kinds, atoms, doubt, skip, shapes, types, costs, give_up):
     standard, standard_path = _best_path(atoms, doubt, skip, pairs, costs, True)
     if standard <= cost:
         cost, path = standard, standard_path
-    return np.float32(cost + strain), path, np.float32(standard + strain), standard_path
+    return float(cost + strain), path, float(standard + strain), standard_path

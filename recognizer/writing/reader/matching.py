@@ -85,7 +85,7 @@ def matches(pieces: Pieces, expected: Iterable[str] = (), shortlist: int = 40) -
 
 def is_legible(pieces: Pieces, match: Match) -> bool:
     """Whether a match is good enough to be called a character."""
-    return len(match.path) > 0 and match.cost < _ILLEGIBLE * (1 + np.count_nonzero(pieces.likely))
+    return len(match.path) > 0 and match.cost < _ILLEGIBLE * (1 + int(pieces.likely.sum()))
 
 
 def strokes_of(pieces: Pieces, match: Match | None, start_s: float) -> tuple[Stroke, ...]:

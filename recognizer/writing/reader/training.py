@@ -70,7 +70,8 @@ def train(
         torch.optim.Muon(hidden, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
     )
-    parts, done = (network, *optimizers), 0
+    parts: list[Network | torch.optim.Optimizer] = [network, *optimizers]
+    done = 0
     if checkpoint and checkpoint.exists():
         done, *states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
