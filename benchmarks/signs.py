@@ -1,0 +1,194 @@
+"""What matters in `SignRecognizer`, and how far its confidence and its "no sign" can be trusted.
+
+    python benchmarks/signs.py WIBASL_FOLDER
+
+The real figures follow scenarios/wibasl.yaml. Volunteers 1 and 2 were tuned on, and 3 was not.
+"""
+
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+import csi
+import harness
+import sim
+from recognizer import SignRecognizer, SignSpotter
+from recognizer.signs.expert import MOTION, VIEWS, Expert
+from recognizer.signs.sketch import Sketch
+from recognizer.signs.warping import Templates
+
+SHOTS = 5
+MOTION_PARTS = {"pace": range(6), "Doppler": range(6, 10), "bend": range(10, 15), "shadow": [15]}
+HEADINGS = "Three words: volunteers 1 and 2", "volunteer 3", "Whole sitting: 1 and 2", "3"
+
+
+@dataclass(frozen=True)
+class Sitting:
+    user: str
+    sketches: list[Sketch]
+    labels: np.ndarray
+    repeats: np.ndarray
+
+    def episodes(self, words=None, shots=SHOTS):
+        """The positions that teach and those that test, for every set of so many words."""
+        names = sorted(set(self.labels))
+        for chosen in combinations(names, words or len(names)):
+            among = np.isin(self.labels, chosen)
+            yield [
+                np.flatnonzero(among & when)
+                for when in (self.repeats < shots, self.repeats >= SHOTS)
+            ]
+
+    def distances(self, view, stiffness):
+        """From every recording to each that may teach, in the series `view(sketch)`."""
+        series = [np.ascontiguousarray(view(one)) for one in self.sketches]
+        teach = np.flatnonzero(self.repeats < SHOTS)
+        found = np.zeros((len(series),) * 2)
+        found[:, teach] = Templates([series[i] for i in teach], stiffness).distances(series)
+        return found
+
+    def every_view(self):
+        return {n: self.distances(lambda s, n=n: s.views[n], VIEWS[n][1]) for n in VIEWS}
+
+
+def sittings(scenario):
+    groups = defaultdict(list)
+    for trial in harness.trials(scenario):
+        if not trial.problem:
+            entry = (
+                float(trial.fields["order"]),
+                trial.label,
+                SignRecognizer().prepare(trial.frames),
+            )
+            groups[trial.fields["user"], trial.fields["sitting"]].append(entry)
+    found = []
+    for (user, _), entries in groups.items():
+        _, labels, sketches = zip(*sorted(entries, key=lambda entry: entry[0]), strict=True)
+        repeats = [labels[:i].count(label) for i, label in enumerate(labels)]
+        found.append(Sitting(user, list(sketches), np.array(labels), np.array(repeats)))
+    return found
+
+
+def accuracy(cases, words=None, shots=SHOTS, nearest=False):
+    """Pooled over `cases`, each a sitting and its distances by view."""
+    hits = []
+    for sitting, distances in cases:
+        for teach, test in sitting.episodes(words, shots):
+            classes, index = np.unique(sitting.labels[teach], return_inverse=True)
+            known, asked = (
+                {name: matrix[np.ix_(rows, teach)] for name, matrix in distances.items()}
+                for rows in (teach, test)
+            )
+            expert = Expert.fit(known, np.eye(len(classes))[index])
+            said = expert.scores(asked).argmax(1)
+            if nearest:
+                said = index[sum(expert.factors[n] * asked[n] for n in asked).argmin(1)]
+            hits += list(classes[said] == sitting.labels[test])
+    return np.mean(hits) if hits else np.nan
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def real_cells(real, distances, **options):
+    cases = list(zip(real, distances, strict=True))
+    return [
+        f"{accuracy([c for c in cases if c[0].user in users], words, **options):.1%}"
+        for words in (3, None)
+        for users in ("12", "3")
+    ]
+
+
+def ablation(real):
+    full = [sitting.every_view() for sitting in real]
+    row("", *HEADINGS)
+    row("---", *["--:"] * 4)
+    row("As shipped", *real_cells(real, full))
+    for name in list(VIEWS)[1:]:
+        rest = [{n: matrix for n, matrix in views.items() if n != name} for views in full]
+        row(f"Without the {name} view", *real_cells(real, rest))
+    row("The motion view alone", *real_cells(real, [{MOTION: views[MOTION]} for views in full]))
+    for name, columns in MOTION_PARTS.items():
+
+        def less(one, columns=columns):
+            return np.delete(one.views[MOTION], list(columns), 1)
+
+        alone = [{MOTION: sitting.distances(less, VIEWS[MOTION][1])} for sitting in real]
+        row(f"The motion view alone, without {name}", *real_cells(real, alone))
+    row("The nearest example, in place of kernel ridge", *real_cells(real, full, nearest=True))
+    for shots in (1, 2, 3):
+        row(f"{shots} a sign, in place of 5", *real_cells(real, full, shots=shots))
+
+
+def trust(name, chosen):
+    """Teach each sitting's first three words; ask about those, and about the others."""
+    taught, hits, unknown = [], [], []
+    for sitting in chosen:
+        for teach, test in list(sitting.episodes(3))[::3]:
+            model = SignRecognizer().fit(
+                [sitting.sketches[i] for i in teach], sitting.labels[teach]
+            )
+            answers = model.answers([sitting.sketches[i] for i in test])
+            taught += answers
+            hits += [a.nearest == sitting.labels[i] for a, i in zip(answers, test, strict=True)]
+            others = np.flatnonzero(~np.isin(sitting.labels, model.classes_))
+            unknown += model.answers([sitting.sketches[i] for i in others])
+    confidence, right = np.array([answer.confidence for answer in taught]), np.array(hits)
+    gaps = np.bincount((10 * confidence).astype(int).clip(0, 9), confidence - right)
+    refused = [np.mean([a.label is None for a in answers]) for answers in (taught, unknown)]
+    figures = right.mean(), confidence.mean(), abs(gaps).sum() / len(right), *refused
+    row(name, *(f"{figure:.1%}" for figure in figures))
+
+
+def streams(people=6, labels=("thanks", "yes", "goodbye"), chunk_s=0.1):
+    """Simulated: stillness, and the delay from the hand's return to the desk to the answer."""
+    scene, delays_s, right, still = sim.Scene.preset("office", "wisign", 3), [], [], []
+    for person in range(people):
+        rng = csi.rng(person, "sign streams")
+        body, signer = sim.random_body(rng), sim.random_signer(rng)
+        resting = body.move(np.repeat(body.resting()[:, None], 150, 1), body.restlessness(rng))
+
+        def attempt(label, rng=rng, body=body, signer=signer):
+            return sim.perform_sign(sim.built_in_signs()[label].signs[0], rng, body, signer)
+
+        taught = [sim.record(scene, attempt(label).motion, "ftp", rng) for label in labels * SHOTS]
+        model = SignRecognizer().fit(taught, labels * SHOTS)
+        quiet = [sim.record(scene, resting, "ftp", rng) for _ in range(10)]
+        still += [answer.label is None for answer in model.answers(quiet)]
+        for label in labels * 5:
+            signing = attempt(label)
+            ends_m = np.pad(signing.motion.ends_m, [(100, 100), *[(0, 0)] * 3], "edge")
+            frames = sim.record(scene, replace(signing.motion, ends_m=ends_m), "ftp", rng)
+            spotter, said = SignSpotter(model), (None, np.nan)
+            for start_s in np.arange(0, frames.duration_s, chunk_s):
+                span = np.searchsorted(frames.time_s, (start_s, start_s + chunk_s))
+                for answer in spotter.feed(frames[slice(*span)]):
+                    said = said if answer.label is None else (answer.label, start_s + chunk_s)
+            right.append(said[0] == label)
+            delays_s.append(said[1] - signing.end_s - 100 / signing.motion.rate_hz)
+    print(
+        f"\nSimulated: {np.mean(still):.0%} of {len(still)} still recordings get no sign. Live, "
+        f"{np.mean(right):.0%} of {len(right)} signs are right, {np.nanmedian(delays_s):.2f} s "
+        f"after the hand rests at the median and {np.nanmax(delays_s):.2f} s at most."
+    )
+
+
+def main(wibasl):
+    real = sittings(harness.load("wibasl", [f"source.path={wibasl}"]))
+    ablation(real)
+    print()
+    row("", "Right", "Mean confidence", "Calibration error", "Taught refused", "Untaught refused")
+    row("---", *["--:"] * 5)
+    trust("Real: volunteers 1 and 2", [sitting for sitting in real if sitting.user != "3"])
+    trust("Real: volunteer 3", [sitting for sitting in real if sitting.user == "3"])
+    five = ["task.labels=[thanks, yes, goodbye, hello, please]", "task.repeats=15"]
+    trust("Simulated", sittings(harness.load("wisign", five)))
+    streams()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
