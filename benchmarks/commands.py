@@ -48,7 +48,8 @@ frames, labels = zip(*((trial.frames, trial.label) for trial in harness.trials("
 signs = lambda: recognizer.SignRecognizer().fit(frames[:15], labels[:15]).predict(frames[15:])
 clock("`SignRecognizer`: fit 15, label 45", signs)
 passage = next(trial for trial in harness.trials("writing.yaml") if len(trial.label) == 5).frames
-clock("`WritingRecognizer`: read 5 characters", lambda: recognizer.WritingRecognizer().read(passage))
+read = lambda: recognizer.WritingRecognizer().read(passage)
+clock("`WritingRecognizer`: read 5 characters", read)
 """
 
 

@@ -45,9 +45,8 @@ def main():
         vocabulary = Vocabulary(model.chars)
         corpus = np.concatenate([vocabulary.encode(piece) for piece in read_text(options.bigram)])
         tokens = vocabulary.encode(text).astype(int)
-        print(
-            f"bigram perplexity  {bigram_perplexity(corpus.astype(int), tokens, len(vocabulary)):.0f}"
-        )
+        bigram = bigram_perplexity(corpus.astype(int), tokens, len(vocabulary))
+        print(f"bigram perplexity  {bigram:.0f}")
     for batch in (1, 8, 64):
         state, start_s = model.start(batch), time.process_time()
         for char in model.chars[:100]:

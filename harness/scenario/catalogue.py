@@ -43,7 +43,7 @@ class _WithShorthands(GenerateJsonSchema):
         self, schema: core_schema.BeforeValidatorFunctionSchema
     ) -> JsonSchemaValue:
         inner = super().function_before_schema(schema)
-        if "ref" in schema or schema["schema"]["type"] in ("model", "model-fields"):
+        if "ref" in schema or "properties" in inner or schema["schema"]["type"] == "model":
             return inner
         function = schema["function"]["function"]
         names = getattr(function, "names", None)

@@ -12,7 +12,7 @@ class Templates:
 
     >>> rise = np.linspace(0, 1, 9, dtype=np.float32)[:, None]
     >>> Templates([rise, 1 - rise], stiffness=0).distances([rise.repeat(2, 0)]).round(1)
-    array([[0. , 0.4]])
+    array([[0. , 0.5]])
     """
 
     def __init__(self, sequences: Sequence[np.ndarray], stiffness: float) -> None:

@@ -261,7 +261,7 @@ def test_8_assignment_agrees_with_trying_every_order(rng):
     assert [match.char for match in found] == sorted(scores, key=scores.get, reverse=True)[:5]
 
 
-@pytest.mark.parametrize(("before", "expected"), [("赐进", "士"), ("满面尘", "土")])
+@pytest.mark.parametrize(("before", "expected"), [("赐进", "士"), ("化为尘", "土")])
 def test_9_context_picks_among_characters_of_the_same_strokes(before, expected):
     context = Context("bundled", 1.0)
     for char in before:
