@@ -1,6 +1,7 @@
 """What a scenario may name: for `harness list`, and as a JSON Schema for editors."""
 
 from collections.abc import Iterable
+from inspect import ismethod
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -43,9 +44,9 @@ class _WithShorthands(GenerateJsonSchema):
         self, schema: core_schema.BeforeValidatorFunctionSchema
     ) -> JsonSchemaValue:
         inner = super().function_before_schema(schema)
-        if "ref" in schema or "properties" in inner or schema["schema"]["type"] == "model":
-            return inner
         function = schema["function"]["function"]
+        if ismethod(function):  # A block's own check of its keys, which allows no shorthand.
+            return inner
         names = getattr(function, "names", None)
         short = {"enum": list(names)} if names else {"type": ["string", "number", "boolean"]}
         return {"anyOf": [inner, short]}
