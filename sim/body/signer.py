@@ -94,7 +94,7 @@ def perform_sign(
         made[:, 2] = np.maximum(made[:, 2], rest[2])
         made[:, CURL] = np.minimum(np.maximum(made[:, CURL], 0), 1)
         # A hand whose keyframes end early holds its last pose until the other is done.
-        is_early = keys.at_s[-1] < sign.duration_s
+        is_early = keys.at_s[-1] < sign.duration_s - 1e-6
         held_s = [sign.duration_s] if is_early else []
         at_s = np.concatenate(([-_RAISE_S], keys.at_s, held_s, [whole_s - _RAISE_S])) + _RAISE_S
         path = np.concatenate(([rest], made, made[-1:][: len(held_s)], [rest]))

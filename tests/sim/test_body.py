@@ -171,3 +171,12 @@ def test_joint_tracks_are_joined_resampled_and_bridged():
 def test_bad_tracks_are_refused(time_s, joints, bones, message):
     with pytest.raises(csi.InputError, match=message):
         sim.motion_from_joints(time_s, joints, bones)
+
+
+def test_hands_that_end_a_rounding_error_apart_end_together():
+    def performed(left_ends_s):
+        keys = [{"at_s": 0, "wrist_m": (0.1, 0.2, 0)}, {"at_s": 1.2, "curl": 1}]
+        sign = sim.Sign.from_keyframes(keys, [keys[0], {**keys[1], "at_s": left_ends_s}])
+        return sim.perform_sign(sign, np.random.default_rng(0)).motion.ends_m
+
+    assert performed(np.nextafter(1.2, 0)) == approx(performed(1.2), abs=1e-6)
