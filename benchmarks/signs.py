@@ -5,12 +5,14 @@
 The real figures follow scenarios/wibasl.yaml. Volunteers 1 and 2 were tuned on, and 3 was not.
 """
 
+import logging
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import sem, t
 
 import csi
 import harness
@@ -94,38 +96,42 @@ def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def real_cells(real, distances, **options):
-    cases = list(zip(real, distances, strict=True))
-    return [
-        f"{accuracy([c for c in cases if c[0].user in users], words, **options):.1%}"
-        for words in (3, None)
-        for users in ("12", "3")
-    ]
-
-
 def ablation(real):
     full = [sitting.every_view() for sitting in real]
-    row("", *HEADINGS)
-    row("---", *["--:"] * 4)
-    row("As shipped", *real_cells(real, full))
+
+    def show(name, distances, **options):
+        cases = list(zip(real, distances, strict=True))
+        cells = [
+            f"{accuracy([case for case in cases if case[0].user in users], words, **options):.1%}"
+            for words in (3, None)
+            for users in ("12", "3")
+        ]
+        changes = 100 * (np.array([accuracy([case], 3, **options) for case in cases]) - usual)
+        reach = sem(changes) * t.ppf(0.975, len(changes) - 1)
+        row(name, *cells, f"{changes.mean():+.1f} ± {reach:.1f}" if changes.any() else "")
+
+    usual = [accuracy([case], 3) for case in zip(real, full, strict=True)]
+    row("", *HEADINGS, "Change in a sitting, points")
+    row("---", *["--:"] * 5)
+    show("As shipped", full)
     for name in list(VIEWS)[1:]:
         rest = [{n: matrix for n, matrix in views.items() if n != name} for views in full]
-        row(f"Without the {name} view", *real_cells(real, rest))
-    row("The motion view alone", *real_cells(real, [{MOTION: views[MOTION]} for views in full]))
+        show(f"Without the {name} view", rest)
+    show("The motion view alone", [{MOTION: views[MOTION]} for views in full])
     for name, columns in MOTION_PARTS.items():
 
         def less(one, columns=columns):
             return np.delete(one.views[MOTION], list(columns), 1)
 
         alone = [{MOTION: sitting.distances(less, VIEWS[MOTION][1])} for sitting in real]
-        row(f"The motion view alone, without {name}", *real_cells(real, alone))
-    row("The nearest example, in place of kernel ridge", *real_cells(real, full, nearest=True))
+        show(f"The motion view alone, without {name}", alone)
+    show("The nearest example, in place of kernel ridge", full, nearest=True)
     for shots in (1, 2, 3):
-        row(f"{shots} a sign, in place of 5", *real_cells(real, full, shots=shots))
+        show(f"{shots} a sign, in place of 5", full, shots=shots)
 
 
 def trust(name, chosen):
-    """Teach each sitting's first three words; ask about those, and about the others."""
+    """Teach three words of a sitting; ask about those, and about its other words."""
     taught, hits, unknown = [], [], []
     for sitting in chosen:
         for teach, test in list(sitting.episodes(3))[::3]:
@@ -178,6 +184,7 @@ def streams(people=6, labels=("thanks", "yes", "goodbye"), chunk_s=0.1):
 
 
 def main(wibasl):
+    logging.disable(logging.WARNING)  # A few recordings have another stream count.
     real = sittings(harness.load("wibasl", [f"source.path={wibasl}"]))
     ablation(real)
     print()

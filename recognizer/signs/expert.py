@@ -16,6 +16,7 @@ MOTION = "motion"  # the view that holds across rooms and antennas, and the one 
 # Each view's weight before any evidence, and the cost of warping time in it.
 VIEWS = {
     MOTION: (1.0, 0.5),
+    "learnt": (0.4, 0.5),
     "doppler": (0.15, 0.5),
     "pose": (0.2, 0.3),
     "ripple": (0.2, 0.3),
@@ -45,14 +46,16 @@ class Examples:
         return {name: templates.mutual_distances() for name, templates in self._templates.items()}
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        arrays = {f"{prefix}.{name}": np.concatenate(view) for name, view in self.views.items()}
-        return {**arrays, f"{prefix}.steps": np.array([len(one) for one in self.views[MOTION]])}
+        arrays = {}
+        for name, view in self.views.items():
+            arrays[f"{prefix}.{name}"] = np.concatenate(view)
+            arrays[f"{prefix}.{name}.starts"] = np.cumsum([0, *map(len, view[:-1])])
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Examples:
-        ends = arrays[f"{prefix}.steps"].cumsum()[:-1]
-        names = [name for name in VIEWS if f"{prefix}.{name}" in arrays]
-        return cls({name: np.split(arrays[f"{prefix}.{name}"], ends) for name in names})
+        keys = {name: key for name in VIEWS if (key := f"{prefix}.{name}") in arrays}
+        return cls({n: np.split(arrays[k], arrays[f"{k}.starts"][1:]) for n, k in keys.items()})
 
 
 @dataclass(frozen=True, eq=False)

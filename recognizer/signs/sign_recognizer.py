@@ -22,7 +22,7 @@ from recognizer.signs.sketch import Sketch, sketch
 
 Recordings = Iterable[Frames | Sketch]
 
-STRANGEST = 1.2  # beyond this, a motion is none of the taught signs
+STRANGEST = 1.3  # beyond this a motion is untaught; one in ten real attempts at a sign lie there
 _KIND = "signs"
 _SKETCH_VERSION = 1  # of the views, which a saved model holds
 _SHARPNESS = 14.0  # turns scores into probabilities

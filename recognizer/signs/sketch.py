@@ -6,7 +6,7 @@ import numpy as np
 
 from csi import Frames, UnusableRecordingError
 from recognizer.frontend import busiest
-from recognizer.signs import series
+from recognizer.signs import encoder, series
 from recognizer.signs.radio import Radio
 from recognizer.signs.track import LAGS, STEP_HZ, Track, track
 
@@ -75,6 +75,7 @@ def sketch(frames: Frames, pause_cost: float = 0.2) -> Sketch:
         0.33 * shadow[:, None],
     )
     views = {"motion": np.hstack(parts), "doppler": doppler, **_echoes(measured, at_rest, kept)}
+    views["learnt"] = encoder.learnt_view(views["motion"])
     quiet, fast = np.percentile(speed, 10), np.percentile(speed[sign], 95)
     moving = np.flatnonzero(speed[sign] >= np.sqrt(quiet * fast))
     return Sketch(

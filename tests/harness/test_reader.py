@@ -119,7 +119,7 @@ def test_adapting_changes_a_copy_that_can_be_saved(reader, frames, tmp_path):
     adapted.save(tmp_path / "mine.model")
     loaded = WritingRecognizer.load(tmp_path / "mine.model")
     assert (loaded.adapted_on, loaded.read(frames).text) == (6, TEXT)
-    name, bundled = "kinds.weight", store.load(BUNDLED).arrays
+    name, bundled = "high.kinds.weight", store.load(BUNDLED).arrays
     assert (loaded.to_stored().arrays[name] != bundled[name]).any()
     assert (reader.to_stored().arrays[name] == bundled[name]).all()
 

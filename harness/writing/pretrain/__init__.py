@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from harness.console import progress_bars
 from harness.workers import Workers
 from harness.writing.pretrain.lessons import lesson
 from recognizer.writing.reader.model import WritingRecognizer
-from recognizer.writing.reader.network import Network
+from recognizer.writing.reader.network import Network, Networks
 from recognizer.writing.reader.training import Example, Lesson, train
 
 _SHARD = 100  # Recordings in one file.
@@ -29,22 +29,41 @@ def pretrain(out: Path, recordings: int, course: Lesson, jobs: int | None = None
         raise InputError(f"{out}: already exists; choose a new --out")
     work = out.with_name(f"{out.name}.work")
     work.mkdir(exist_ok=True)
-    examples = list(simulated(work, recordings, course.seed, jobs))
     torch.manual_seed(course.seed)
-    network = Network()
-    checkpoint = work / f"training-{course.seed}-{recordings}-{course.steps}.pt"
-    with progress_bars() as bars:
-        bar = bars.add_task("Train", total=course.steps)
-        train(network, examples, course, checkpoint, lambda at, _: bars.update(bar, completed=at))
-    WritingRecognizer(None, network).save(out)
+    networks = Networks()
+    _teach(networks.high, work, range(recordings), 0.25, course, jobs)
+    networks.high.half().float()  # As it is stored.
+    specialise(networks, work, recordings, course, jobs)
+    WritingRecognizer(None, networks).save(out)
     shutil.rmtree(work)
 
 
-def simulated(work: Path, recordings: int, seed: int, jobs: int | None) -> Iterator[Example]:
-    """The training set. What `work` does not hold yet is simulated and kept there."""
-    spans = [range(at, min(at + _SHARD, recordings)) for at in range(0, recordings, _SHARD)]
+def specialise(
+    networks: Networks, work: Path, recordings: int, course: Lesson, jobs: int | None
+) -> None:
+    """The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas."""
+    networks.low.load_state_dict(networks.high.state_dict())
+    further = replace(course, steps=-(-2 * course.steps // 3), rate=2e-3, fewer=(0.3, 0.45))
+    _teach(networks.low, work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
+
+
+def _teach(
+    network: Network, work: Path, numbers: range, low_band: float, course: Lesson, jobs: int | None
+) -> None:
+    examples = list(_simulated(work, numbers, low_band, course.seed, jobs))
+    checkpoint = work / f"training-{course.seed}-{numbers.start}-{numbers.stop}-{course.steps}.pt"
+    with progress_bars() as bars:
+        bar = bars.add_task("Train", total=course.steps)
+        train(network, examples, course, checkpoint, lambda at, _: bars.update(bar, completed=at))
+
+
+def _simulated(
+    work: Path, numbers: range, low_band: float, seed: int, jobs: int | None
+) -> Iterator[Example]:
+    """A training set. What `work` does not hold yet is simulated and kept there."""
+    spans = [numbers[at : at + _SHARD] for at in range(0, len(numbers), _SHARD)]
     with Workers(jobs) as workers:
-        paths = list(workers.map(partial(_shard, work, seed), spans, "Simulate"))
+        paths = list(workers.map(partial(_shard, work, seed, low_band), spans, "Simulate"))
     for path in paths:
         with np.load(path) as arrays:
             columns = {name: np.split(arrays[name], arrays["ends"][:-1]) for name in _BY_STEP}
@@ -52,10 +71,10 @@ def simulated(work: Path, recordings: int, seed: int, jobs: int | None) -> Itera
                 yield Example(sensitivity=turns, **{name: columns[name][row] for name in _BY_STEP})
 
 
-def _shard(work: Path, seed: int, span: range) -> Path:
-    path = work / f"lessons-{seed}-{span.start}-{span.stop}.npz"
+def _shard(work: Path, seed: int, low_band: float, span: range) -> Path:
+    path = work / f"lessons-{seed}-{low_band}-{span.start}-{span.stop}.npz"
     if not path.exists():
-        examples = [lesson(seed, index) for index in span]
+        examples = [lesson(seed, index, low_band) for index in span]
         arrays = {name: np.concatenate([getattr(x, name) for x in examples]) for name in _BY_STEP}
         arrays["sensitivity"] = np.stack([example.sensitivity for example in examples])
         arrays["ends"] = np.cumsum([len(example.echo) for example in examples])

@@ -22,8 +22,8 @@ _STROKES = 28  # A recording ends with the character that passes this many.
 _WALLS = ("concrete", "brick", "plasterboard", "glass", "wood", "chipboard", "metal")
 
 
-def lesson(seed: int, index: int) -> Example:
-    """One recording of about a minute, with its truth."""
+def lesson(seed: int, index: int, low_band: float = 0.25) -> Example:
+    """One recording of about a minute, with its truth. `low_band` is the chance of 2.4 GHz."""
     rng = csi.rng(seed, "reader lesson", index)
     size_m = between(rng, 0.04, 0.18) if rng.random() < 0.35 else rng.uniform(0.083, 0.12)
     is_sketch = rng.random() < 0.5
@@ -41,7 +41,7 @@ def lesson(seed: int, index: int) -> Example:
         near_m = rng.uniform(0.6, 1.1)
         y_m = (near_m, near_m + 0.4) if rng.random() < 0.6 else (-near_m - 0.4, -near_m - 0.2)
         motion = sim.random_walk(rng, (-1.4, 1.4), y_m, rng.uniform(0.3, 1.3)).beside(motion)
-    scene, believed = _scene(rng)
+    scene, believed = _scene(rng, low_band)
     echo = echo_of(replace(sim.record(scene, motion, _traffic(rng), rng), setup=believed))
 
     tip_m = np.stack([np.interp(echo.time_s, written.motion.time_s, x) for x in written.tip_m.T], 1)
@@ -125,7 +125,7 @@ def _idle(rng: np.random.Generator) -> sim.Motion:
     return replace(motion, rcs_m2=motion.rcs_m2 * (1e-9 if way < 0.5 else 1))
 
 
-def _scene(rng: np.random.Generator) -> tuple[sim.Scene, csi.Setup]:
+def _scene(rng: np.random.Generator, low_band: float) -> tuple[sim.Scene, csi.Setup]:
     """A room and a link, and the set-up that a user would give for it: a little wrong."""
     size_m = between(rng, 4.4, 16), between(rng, 4.6, 12), between(rng, 2.4, 6)
     odds = [0.3, 0.2, 0.2, 0.13, 0.07, 0.06, 0.04]
@@ -138,7 +138,7 @@ def _scene(rng: np.random.Generator) -> tuple[sim.Scene, csi.Setup]:
         reverberation_s=rng.uniform(8e-9, 30e-9),
         seed=int(rng.integers(2**31)),
     )
-    carrier_hz = rng.uniform(2.41e9, 2.48e9) if rng.random() < 0.25 else rng.uniform(5.1e9, 5.85e9)
+    carrier_hz = rng.uniform(*(2.41e9, 2.48e9) if rng.random() < low_band else (5.1e9, 5.85e9))
     rows = [np.array(SUPPORTED_DESK.tx_m), np.array(SUPPORTED_DESK.rx_m)]
     if rng.random() < 0.3:
         turn, reach = rng.uniform(-15, 22), between(rng, 0.75, 1.5)

@@ -6,6 +6,7 @@ lexicon supplies their types and shapes as the truth. A second round starts from
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -19,39 +20,41 @@ from recognizer.writing.reader.decoding import Decoder
 from recognizer.writing.reader.desk import sensitivity
 from recognizer.writing.reader.echo import Echo
 from recognizer.writing.reader.matching import matches
-from recognizer.writing.reader.network import Network
+from recognizer.writing.reader.network import Networks
 from recognizer.writing.reader.spotting import Spotter, Written
 from recognizer.writing.reader.trace import RATE_HZ
 from recognizer.writing.reader.training import Example, Lesson, train
 
 _ROUNDS = 2
 _PASSES = 12  # Over the recordings, in each round.
-_MOST_STEPS = 300
+_MOST_STEPS, _BATCH_STEPS = 300, 3072
 
 _Stroke = tuple[int, int, int, np.ndarray]  # Its first step, the one after its last, kind and line.
 
 
-def adapt(network: Network, echoes: Sequence[Echo], labels: Sequence[str]) -> int:
-    """Change the network in place. Returns how many characters and single strokes taught it."""
+def adapt(networks: Networks, echoes: Sequence[Echo], labels: Sequence[str]) -> int:
+    """Change the networks in place. Returns how many characters and strokes taught them."""
     labels = [x if x in STROKE_TYPES else writable(x, f"label {x[:20]!r}") for x in labels]
     for turn in range(_ROUNDS):
-        pairs = zip(echoes, labels, strict=True)
-        examples = [one for echo, label in pairs for one in _examples(network, echo, label)]
-        if not examples:
+        by_network = defaultdict(list)
+        for echo, label in zip(echoes, labels, strict=True):
+            for example in _examples(networks, echo, label):
+                by_network[networks.suiting(echo.setup)].append(example)
+        if not by_network:
             raise InputError(
                 f"no writing in the {len(echoes)} recordings fits its label: check the link's "
                 "set-up, and that the desk is like the supported one"
             )
-        batch_steps = 3072
-        steps = _PASSES * sum(len(example.echo) for example in examples) // batch_steps
-        lesson = Lesson(min(steps + 10, _MOST_STEPS), 5e-4, batch_steps, varied=False, seed=turn)
-        train(network, examples, lesson)
-    return sum(int(example.character.max()) + 1 for example in examples)
+        for network, examples in by_network.items():
+            steps = _PASSES * sum(len(example.echo) for example in examples) // _BATCH_STEPS
+            lesson = Lesson(min(steps + 10, _MOST_STEPS), 5e-4, _BATCH_STEPS, fewer=None, seed=turn)
+            train(network, examples, lesson)
+    return sum(int(one.character.max()) + 1 for each in by_network.values() for one in each)
 
 
-def _examples(network: Network, echo: Echo, label: str) -> Iterator[Example]:
+def _examples(networks: Networks, echo: Echo, label: str) -> Iterator[Example]:
     """One for each run of characters that could be tied to the label."""
-    found = list(Spotter(network).feed(echo, final=True))
+    found = list(Spotter(networks).feed(echo, final=True))
     if label in STROKE_TYPES:
         truths = [_lone_stroke(written, label) if len(found) == 1 else [] for written in found]
     else:

@@ -19,10 +19,9 @@ from recognizer import store
 from recognizer.writing.language import LanguageModel
 from recognizer.writing.lexicon import STROKE_TYPES, writable
 from recognizer.writing.reader.decoding import Decoder
-from recognizer.writing.reader.desk import sensitivity
 from recognizer.writing.reader.echo import FRONT_END, Echo, echo_of, from_cleaned, require_phase
 from recognizer.writing.reader.matching import Match, is_legible, matches, strokes_of
-from recognizer.writing.reader.network import Network
+from recognizer.writing.reader.network import Networks
 from recognizer.writing.reader.spotting import Spotter, Written, trace_of
 from recognizer.writing.reader.trace import RATE_HZ
 from recognizer.writing.reading import UNREAD, Candidate, Character, Reading
@@ -43,11 +42,11 @@ class WritingRecognizer:
     def __init__(
         self,
         language: LanguageModel | Literal["bundled"] | None = "bundled",
-        network: Network | None = None,
+        networks: Networks | None = None,
     ) -> None:
         self.language = LanguageModel.bundled() if language == "bundled" else language
         self.adapted_on = 0
-        self._network = network or _bundled()
+        self._networks = networks or _bundled()
 
     def prepare(self, frames: Frames) -> Echo:
         """The small part of a recording that the other methods use."""
@@ -55,23 +54,23 @@ class WritingRecognizer:
 
     def read(self, recording: Frames | Echo, copybook: str | None = None) -> Reading:
         """Split a continuous recording and read it. `copybook` is the text being copied."""
-        written = Spotter(self._network).feed(_prepared(recording), final=True)
+        written = Spotter(self._networks).feed(_prepared(recording), final=True)
         return _Passage(self.language, copybook).whole(written)
 
     def read_chunks(self, chunks: Iterable[Frames], copybook: str | None = None) -> Reading:
         """`read`, for a recording that is too long to hold."""
-        return _Passage(self.language, copybook).whole(_Ear(self._network, live=False).all(chunks))
+        return _Passage(self.language, copybook).whole(_Ear(self._networks, live=False).all(chunks))
 
     def listen(self, copybook: str | None = None) -> Listener:
         """A reader for one live stream."""
-        return Listener(_Ear(self._network, live=True), _Passage(self.language, copybook))
+        return Listener(_Ear(self._networks, live=True), _Passage(self.language, copybook))
 
     def stroke_types(self, recording: Frames | Echo) -> tuple[int, ...]:
         """For a recording of one stroke: indices into `STROKE_TYPES`, the likeliest first."""
         echo = _prepared(recording)
         if not 0.3 <= len(echo.values) / RATE_HZ <= 60:
             raise UnusableRecordingError("a recording of one stroke must last from 0.3 to 60 s")
-        trace = trace_of(self._network, echo.values, sensitivity(echo.setup))
+        trace = trace_of(self._networks, echo.values, echo.setup)
         votes = expit(trace.down) @ log_softmax(trace.kinds, 1)[:, : len(STROKE_TYPES)]
         return tuple(np.argsort(-votes).tolist())
 
@@ -86,9 +85,9 @@ class WritingRecognizer:
 
         if len(recordings) != len(labels):
             raise InputError(f"{len(recordings)} recordings have {len(labels)} labels")
-        network = deepcopy(self._network)
-        self.adapted_on += adapt(network, list(map(_prepared, recordings)), labels)
-        self._network = network
+        networks = deepcopy(self._networks)
+        self.adapted_on += adapt(networks, list(map(_prepared, recordings)), labels)
+        self._networks = networks
         return self
 
     def calibrated(self, recordings: Sequence[Frames | Echo]) -> Self:
@@ -96,15 +95,17 @@ class WritingRecognizer:
         return self
 
     def to_stored(self) -> store.Stored:
-        """The network, in half precision. The language model has a file of its own."""
-        weights = {name: value.half().numpy() for name, value in self._network.state_dict().items()}
+        """The networks, in half precision. The language model has a file of its own."""
+        weights = {
+            name: value.half().numpy() for name, value in self._networks.state_dict().items()
+        }
         return store.Stored(KIND, {"adapted_on": self.adapted_on}, weights)
 
     @classmethod
     def from_stored(
         cls, stored: store.Stored, language: LanguageModel | Literal["bundled"] | None = "bundled"
     ) -> Self:
-        reader = cls(language, _network_of(stored))
+        reader = cls(language, _networks_of(stored))
         reader.adapted_on = stored.settings.get("adapted_on", 0)
         return reader
 
@@ -137,8 +138,8 @@ class Listener:
 class _Ear:
     """From chunks of frames to unnamed characters."""
 
-    def __init__(self, network: Network, live: bool) -> None:
-        self._stream, self._spotter = FRONT_END.stream(), Spotter(network, live)
+    def __init__(self, networks: Networks, live: bool) -> None:
+        self._stream, self._spotter = FRONT_END.stream(), Spotter(networks, live)
         self._setup: csi.Setup | None = None
 
     def feed(self, chunk: Frames, final: bool = False) -> Iterator[Written]:
@@ -194,17 +195,17 @@ def _prepared(recording: Frames | Echo) -> Echo:
     return recording if isinstance(recording, Echo) else echo_of(recording)
 
 
-def _network_of(stored: store.Stored) -> Network:
-    network = Network()
+def _networks_of(stored: store.Stored) -> Networks:
+    networks = Networks()
     try:
-        network.load_state_dict({name: torch.tensor(x) for name, x in stored.arrays.items()})
+        networks.load_state_dict({name: torch.tensor(x) for name, x in stored.arrays.items()})
     except (RuntimeError, TypeError) as error:
         raise InputError("not a model of this reader, or a damaged one") from error
-    if not all(weights.isfinite().all() for weights in network.parameters()):
+    if not all(weights.isfinite().all() for weights in networks.parameters()):
         raise InputError("a damaged model: some weights are not numbers")
-    return network
+    return networks
 
 
 @cache
-def _bundled() -> Network:
-    return _network_of(store.load(BUNDLED, KIND))
+def _bundled() -> Networks:
+    return _networks_of(store.load(BUNDLED, KIND))

@@ -8,18 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from csi import Setup
 from recognizer.writing.reader.desk import sensitivity
 from recognizer.writing.reader.echo import Echo
 from recognizer.writing.reader.features import features
-from recognizer.writing.reader.network import STRIDE, Network
+from recognizer.writing.reader.network import STRIDE, Networks
 from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
 
 # All in steps.
 _WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
-_HISTORY, _LIVE_HISTORY = (
-    6 * RATE_HZ,
-    20 * RATE_HZ,
-)  # What is past still shows the hand's signature.
+_HISTORY, _LIVE_HISTORY = 6 * RATE_HZ, 20 * RATE_HZ  # The past still shows the hand's signature.
 _SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 30
 _LIVE_PERIOD = 4
 _SHORTEST = RATE_HZ // 2
@@ -34,9 +32,10 @@ class Written:
     pieces: Pieces
 
 
-def trace_of(network: Network, values: np.ndarray, turns: np.ndarray) -> Trace:
+def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Trace:
     """The network's view of one window of echo."""
-    inputs, conditions = features(values, turns)
+    network = networks.suiting(setup)
+    inputs, conditions = features(values, sensitivity(setup))
     inputs = np.pad(inputs, ((0, -len(inputs) % STRIDE), (0, 0)))
     with torch.inference_mode():
         outputs = network(torch.from_numpy(inputs)[None], torch.from_numpy(conditions)[None])
@@ -51,8 +50,8 @@ class Spotter:
     whole window, so that the answers do not depend on the chunks.
     """
 
-    def __init__(self, network: Network, live: bool = False) -> None:
-        self._network, self._live = network, live
+    def __init__(self, networks: Networks, live: bool = False) -> None:
+        self._networks, self._live = networks, live
         self._values, self._time_s = np.zeros((0, 3, 3), np.complex64), np.zeros(0)
         self._done = self._fresh = 0
         self._window = _WINDOW
@@ -62,15 +61,14 @@ class Spotter:
         self._values = np.concatenate([self._values, echo.values])
         self._time_s = np.concatenate([self._time_s, echo.time_s])
         self._fresh += len(echo.values)
-        turns = sensitivity(echo.setup)
         while len(self._values) > self._window:
-            yield from self._look(turns, final=False)
+            yield from self._look(echo.setup, final=False)
         is_due = final or (self._live and self._fresh >= _LIVE_PERIOD)
         if is_due and len(self._values) - self._done >= _SHORTEST:
-            yield from self._look(turns, final)
+            yield from self._look(echo.setup, final)
 
-    def _look(self, turns: np.ndarray, final: bool) -> Iterator[Written]:
-        trace = trace_of(self._network, self._values[: self._window], turns)[self._done :]
+    def _look(self, setup: Setup | None, final: bool) -> Iterator[Written]:
+        trace = trace_of(self._networks, self._values[: self._window], setup)[self._done :]
         steps, done = len(trace.down), 0
         is_full = len(self._values) > self._window
         for start, end in trace.spans():

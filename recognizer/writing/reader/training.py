@@ -44,14 +44,15 @@ class Lesson:
 
     Attributes:
         batch_steps: time steps in one batch, over all its windows.
-        varied: also drop antennas and mix streams, which a model for one desk need not bear.
+        fewer: how often to drop a stream, and how often a port. With None no antenna is dropped
+            and no streams are mixed, which a model for one desk need not bear.
         bfloat16: three times as fast on a CPU with AVX-512 BF16, and far slower on others.
     """
 
     steps: int
     rate: float = 3e-3
     batch_steps: int = 6144
-    varied: bool = True
+    fewer: tuple[float, float] | None = (0.23, 0.15)
     bfloat16: bool = False
     seed: int = 0
 
@@ -83,7 +84,7 @@ def train(
         chosen = rng.choice(
             len(examples), -(-lesson.batch_steps // steps), p=lengths / lengths.sum()
         )
-        windows = [_window(examples[index], steps, lesson.varied, rng) for index in chosen]
+        windows = [_window(examples[index], steps, lesson.fewer, rng) for index in chosen]
         echo, conditions, *truth = (
             torch.from_numpy(np.stack(x)) for x in zip(*windows, strict=True)
         )
@@ -105,7 +106,7 @@ def train(
 
 
 def _window(
-    example: Example, steps: int, varied: bool, rng: np.random.Generator
+    example: Example, steps: int, fewer: tuple[float, float] | None, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """A stretch of an example at another pace: the network's inputs, then the truth."""
     pace, length = np.exp(rng.uniform(-0.15, 0.25)), len(example.echo)
@@ -117,8 +118,8 @@ def _window(
         for values in (example.echo.reshape(-1, 9), example.place)
     )
     echo = echo.reshape(-1, 3, 3)
-    if varied:
-        echo = _with_other_antennas(echo, rng)
+    if fewer:
+        echo = _with_other_antennas(echo, *fewer, rng)
     inputs, conditions = features(echo, example.sensitivity)
 
     def padded(values: np.ndarray, blank: int = 0) -> np.ndarray:
@@ -130,16 +131,18 @@ def _window(
     return [padded(inputs), conditions, *labels, padded(place)]
 
 
-def _with_other_antennas(echo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _with_other_antennas(
+    echo: np.ndarray, stream_lost: float, port_lost: float, rng: np.random.Generator
+) -> np.ndarray:
     """Now and then, the same motion through fewer antennas, or through a router's mixing."""
-    streams = rng.choice([3, 2, 1], p=[0.72, 0.23, 0.05])
+    streams = rng.choice([3, 2, 1], p=[0.95 - stream_lost, stream_lost, 0.05])
     echo[:, :, streams:] = 0
     if streams > 1 and rng.random() < 0.25:
         mapping = unitary_group.rvs(streams, random_state=rng).astype(np.complex64)
         echo[:, :, :streams] = (echo[:, :, :streams].reshape(-1, streams) @ mapping).reshape(
             -1, 3, streams
         )
-    if streams > 1 and rng.random() < 0.15:
+    if streams > 1 and rng.random() < port_lost:
         echo[:, rng.choice(3, p=[0.15, 0.1, 0.75])] = 0
     return echo
 
