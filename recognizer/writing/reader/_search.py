@@ -16,7 +16,7 @@ FORWARDS, BACKWARDS, MERGED = range(3)  # MERGED: one piece covers a stroke and 
 class Costs(NamedTuple):
     """How unlikely each kind of misfit is. Tolerances are in sides of the square."""
 
-    place_tolerance: float = 0.07
+    place_tolerance: float = 0.09
     place: float = 3.0
     shape_tolerance: float = 0.03
     shape_tolerance_per_size: float = 0.15
@@ -24,13 +24,13 @@ class Costs(NamedTuple):
     kind: float = 0.6
     worst_kind: float = 9.0
     doubt: float = 1.0
-    extra: float = 4.0
+    extra: float = 6.0
     missing: float = 7.0
     merged: float = 7.0
     backwards: float = 4.0
-    out_of_turn: float = 5.0
-    leap: float = 1.0
-    stiffness: float = 1.0
+    out_of_turn: float = 2.0
+    leap: float = 0.4
+    stiffness: float = 2.0
 
 
 @njit(cache=True, fastmath=True)

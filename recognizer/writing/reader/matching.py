@@ -18,7 +18,7 @@ from recognizer.writing.reading import Stroke
 COSTS = Costs()
 _ILLEGIBLE = 12.0  # Nats a stroke.
 _HOPELESS = 30.0  # Nats behind the best, beyond which no context can rescue a character.
-_SURE_OF_MISTAKE = 1.0  # Nats by which a wrong order must beat the right one, its rarity counted.
+_SURE_OF_MISTAKE = 0.3  # Nats by which a wrong order must beat the right one, its rarity counted.
 
 
 @dataclass(frozen=True)
