@@ -150,6 +150,22 @@ def trust(name, chosen):
     row(name, *(f"{figure:.1%}" for figure in figures))
 
 
+def lopsided(real):
+    """One word keeps all its test repeats and the others a fifth, unlabelled and then asked."""
+    hits = defaultdict(list)
+    for sitting in real:
+        for number, (teach, test) in enumerate(sitting.episodes(3)):
+            common = np.unique(sitting.labels[teach])[number % 3]
+            kept = csi.rng(number, "lopsided").random(len(test)) < 0.2
+            test = test[(sitting.labels[test] == common) | kept]
+            known, asked = ([sitting.sketches[i] for i in side] for side in (teach, test))
+            for name, unlabelled in ("without", None), ("with", asked):
+                model = SignRecognizer().fit(known, sitting.labels[teach], unlabelled)
+                hits[name] += list(model.predict(asked) == sitting.labels[test])
+    scores = ", ".join(f"{np.mean(right):.1%} {name}" for name, right in hits.items())
+    print(f"\nReal, one word five times as common as the others: {scores} the unlabelled.")
+
+
 def streams(people=6, labels=("thanks", "yes", "goodbye"), chunk_s=0.1):
     """Simulated: stillness, and the delay from the hand's return to the desk to the answer."""
     scene, delays_s, right, still = sim.Scene.preset("office", "wisign", 3), [], [], []
@@ -194,6 +210,7 @@ def main(wibasl):
     trust("Real: volunteer 3", [sitting for sitting in real if sitting.user == "3"])
     five = ["task.labels=[thanks, yes, goodbye, hello, please]", "task.repeats=15"]
     trust("Simulated", sittings(harness.load("wisign", five)))
+    lopsided(real)
     streams()
 
 

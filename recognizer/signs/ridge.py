@@ -8,7 +8,8 @@ from scipy.special import softmax
 _SHARPNESS = 0.7
 _RIDGE = 0.03
 _GUESS_TEMPERATURE = 0.05
-_ROUNDS = 7
+_ROUNDS = 15
+_RESTRAINT = 0.3  # on a class that gathers many guesses; 1 would force equal shares
 _SAME = 0.01  # of the usual distance: only rounding error parts the two
 
 
@@ -45,7 +46,7 @@ def fit_ridge(distances: np.ndarray, targets: np.ndarray) -> Ridge:
     """Fit one-hot `targets` for the first examples, and guess the labels of any further ones.
 
     Each round labels every unlabelled example from all the others, leaving out its own guess, so
-    that a mistake cannot confirm itself. Nothing is assumed about how common each class is.
+    that a mistake cannot confirm itself. The classes need not be equally common.
     """
     known, classes = targets.shape
     scale = typical(distances[:known, :known])
@@ -55,11 +56,20 @@ def fit_ridge(distances: np.ndarray, targets: np.ndarray) -> Ridge:
         return Ridge(scale, weights, np.zeros((0, classes)))
     inverse, scores = _inverse(kernel), kernel[known:, :known] @ weights
     for _ in range(_ROUNDS):
-        guesses = np.r_[targets, softmax(scores / _GUESS_TEMPERATURE, axis=1)] - 1 / classes
+        guesses = np.r_[targets, _guessed(scores)] - 1 / classes
         weights = inverse @ guesses
         left_out = guesses - weights / np.diag(inverse)[:, None]
         scores = (scores + left_out[known:]) / 2
     return Ridge(scale, weights, scores)
+
+
+def _guessed(scores: np.ndarray) -> np.ndarray:
+    """Soft labels. Doubtful examples lean to the rarer class, lest one class swallow another."""
+    chances = softmax(scores / _GUESS_TEMPERATURE, axis=1)
+    for _ in range(3):
+        chances /= (chances.mean(0) + 0.02) ** _RESTRAINT
+        chances /= chances.sum(1, keepdims=True)
+    return chances
 
 
 def _kernel(distances: np.ndarray, scale: float) -> np.ndarray:
