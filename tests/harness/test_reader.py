@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from rapidfuzz.distance import Levenshtein
 
 import csi
 import sim
@@ -71,6 +72,13 @@ def test_text_verdicts_and_times(reader, frames, writing):
     assert characters[5].backwards == (0,)
     times_s = [(s.start_s, s.end_s) for character in characters for s in character.strokes]
     assert np.array(times_s) == pytest.approx(writing.stroke_s, abs=0.4)
+
+
+@pytest.mark.parametrize("antennas", [{"tx_antennas": 2}, {"rx_antennas": 2}])
+def test_2_4_ghz_with_two_antennas_on_one_side(reader, scene, writing, antennas):
+    link = sim.Link.preset("wicg", carrier_hz=2.437e9, **antennas)
+    text = reader.read(sim.record(replace(scene, link=link), writing.motion, "ftp", 1)).text
+    assert Levenshtein.distance(text, TEXT) <= 1
 
 
 def test_chunks_change_nothing(frames, result):

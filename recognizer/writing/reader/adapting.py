@@ -85,7 +85,7 @@ def _aligned(found: Sequence[Written], text: str) -> list[str | None]:
     """The character of the text that each written one must be, where that can be told."""
     decoder, read = Decoder(None, text), ""
     for written in found:
-        fits = matches(written.pieces, decoder.expected())
+        fits = matches(written.pieces, decoder.expected(), written.is_blurred)
         read += fits[decoder.add([m.char for m in fits], [m.cost for m in fits]).argmax()].char
     chars: list[str | None] = [None] * len(found)
     for block in Levenshtein.opcodes(read, text):
@@ -98,7 +98,10 @@ def _strokes(written: Written, char: str | None) -> list[_Stroke]:
     """The truth about a character, or nothing if over a quarter of its strokes were not found."""
     if char is None:
         return []
-    entry, path = lexicon()[char], matches(written.pieces, [char], shortlist=0)[0].path
+    entry, path = (
+        lexicon()[char],
+        matches(written.pieces, [char], written.is_blurred, only=True)[0].path,
+    )
     if np.count_nonzero(path[:, 2] != MERGED) < 0.75 * len(entry.types):
         return []
     strokes = []

@@ -15,7 +15,8 @@ from recognizer.writing.reader.shapes import frames_of, templates
 from recognizer.writing.reader.trace import RATE_HZ, Pieces
 from recognizer.writing.reading import Stroke
 
-COSTS = Costs()
+_SHARP, _BLURRED = Costs(), Costs(place_tolerance=0.12, shape_tolerance=0.045)
+_SHORTLISTS = {_SHARP: 40, _BLURRED: 150}
 _ILLEGIBLE = 12.0  # Nats a stroke.
 _HOPELESS = 30.0  # Nats behind the best, beyond which no context can rescue a character.
 _SURE_OF_MISTAKE = 0.3  # Nats by which a wrong order must beat the right one, its rarity counted.
@@ -57,8 +58,15 @@ class Match:
         return None if words.suspect[words.rows[self.char]] else self.first_wrong is None
 
 
-def matches(pieces: Pieces, expected: Iterable[str] = (), shortlist: int = 40) -> list[Match]:
-    """The characters that fit, best first. Those `expected` are tried whatever they look like."""
+def matches(
+    pieces: Pieces, expected: Iterable[str] = (), is_blurred: bool = False, only: bool = False
+) -> list[Match]:
+    """The characters that fit, best first. Those `expected` are tried whatever they look like.
+
+    With `only`, no others are.
+    """
+    costs = _BLURRED if is_blurred else _SHARP
+    shortlist = 0 if only else _SHORTLISTS[costs]
     words, shapes = lexicon(), templates().shapes
     centre, scale = frames_of(pieces.shapes[pieces.likely], np.array([0]))
     seen = ((pieces.shapes - centre) / scale).astype(np.float32)
@@ -75,7 +83,7 @@ def matches(pieces: Pieces, expected: Iterable[str] = (), shortlist: int = 40) -
         strokes = slice(*words.first_stroke[row : row + 2])
         cost, path, standard, standard_path = _search.align(
             seen, pieces.kinds, pieces.atoms, pieces.doubt, pieces.skip,
-            shapes[strokes], words.types[strokes], COSTS, best + _HOPELESS,
+            shapes[strokes], words.types[strokes], costs, best + _HOPELESS,
         )  # fmt: skip
         best, mistake = min(best, cost), standard - cost
         path = path if mistake > _SURE_OF_MISTAKE else standard_path

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from csi import Setup
-from recognizer.writing.reader.desk import completed
+from recognizer.writing.reader.desk import is_low_band
 from recognizer.writing.reader.features import CHANNELS, CONDITIONS
 from recognizer.writing.reader.trace import RATE_HZ
 
@@ -140,11 +140,11 @@ class Network(nn.Module):
 
 
 class Networks(nn.Module):
-    """One network for each band. At 2.4 GHz a stroke turns the phase less than half as far."""
+    """One network for each band."""
 
     def __init__(self) -> None:
         super().__init__()
         self.high, self.low = Network(), Network()
 
     def suiting(self, setup: Setup | None) -> Network:
-        return self.low if completed(setup).carrier_hz < 3.5e9 else self.high
+        return self.low if is_low_band(setup) else self.high

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from csi import Setup
-from recognizer.writing.reader.desk import sensitivity
+from recognizer.writing.reader.desk import is_low_band, sensitivity
 from recognizer.writing.reader.echo import Echo
 from recognizer.writing.reader.features import features
 from recognizer.writing.reader.network import STRIDE, Networks
-from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
+from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, at_steps, pieces
 
 # All in steps.
 _WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
@@ -23,24 +23,34 @@ _LIVE_PERIOD = 4
 _SHORTEST = RATE_HZ // 2
 _MARGIN = 6
 
+_LOW_BAND_PACES = (1, 1.18, 1.38)  # Played faster, the phase turns further in each step.
+
 
 @dataclass(frozen=True)
 class Written:
-    """One character, not yet named. Its pieces count their steps from `start_s`."""
+    """One character, not yet named. Its pieces count their steps from `start_s`.
+
+    At 2.4 GHz its track `is_blurred`.
+    """
 
     start_s: float
     pieces: Pieces
+    is_blurred: bool
 
 
 def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Trace:
-    """The network's view of one window of echo."""
-    network = networks.suiting(setup)
-    inputs, conditions = features(values, sensitivity(setup))
-    inputs = np.pad(inputs, ((0, -len(inputs) % STRIDE), (0, 0)))
-    with torch.inference_mode():
-        outputs = network(torch.from_numpy(inputs)[None], torch.from_numpy(conditions)[None])
-    arrays = {name: output[0].numpy() for name, output in outputs.items()}
-    return Trace(**arrays | {"kinds": arrays["kinds"].repeat(2, 0)})[: len(values)]
+    """The network's view of one window of echo. A faint one is averaged over several paces."""
+    network, turns, steps = networks.suiting(setup), sensitivity(setup), np.arange(len(values))
+    views = []
+    for pace in _LOW_BAND_PACES if is_low_band(setup) else (1,):
+        inputs, conditions = features(at_steps(values, np.arange(0, len(values), pace)), turns)
+        inputs = np.pad(inputs, ((0, -len(inputs) % STRIDE), (0, 0)))
+        with torch.inference_mode():
+            outputs = network(torch.from_numpy(inputs)[None], torch.from_numpy(conditions)[None])
+        arrays = {name: output[0].numpy() for name, output in outputs.items()}
+        arrays |= {"kinds": arrays["kinds"].repeat(2, 0), "move": arrays["move"] / pace}
+        views.append({name: at_steps(array, steps / pace) for name, array in arrays.items()})
+    return Trace(**{name: np.mean([view[name] for view in views], 0) for name in views[0]})
 
 
 class Spotter:
@@ -77,7 +87,8 @@ class Spotter:
                 done = max(done, start - _SETTLED)
                 break
             start, done = max(start - _MARGIN, done), min(end + _MARGIN, steps)
-            yield Written(float(self._time_s[self._done + start]), pieces(trace[start:done]))
+            start_s = float(self._time_s[self._done + start])
+            yield Written(start_s, pieces(trace[start:done]), is_low_band(setup))
         else:
             done = max(done, steps - _SETTLED)
         history = _LIVE_HISTORY if self._live else _HISTORY

@@ -16,6 +16,7 @@ from torch.nn import functional
 import csi
 from recognizer.writing.reader.features import features
 from recognizer.writing.reader.network import Network
+from recognizer.writing.reader.trace import at_steps
 
 _WINDOWS = (112, 256, 384, 640, 768, 768, 1152, 1536)
 _CHECKPOINT_STEPS = 250
@@ -112,12 +113,8 @@ def _window(
     pace, length = np.exp(rng.uniform(-0.15, 0.25)), len(example.echo)
     at = rng.uniform(0, max(0, length - 1 - steps * pace)) + pace * np.arange(steps)
     at = at[at < length - 1]
-    before, nearest, share = at.astype(int), np.rint(at).astype(int), (at % 1).astype("f4")[:, None]
-    echo, place = (
-        values[before] + share * (values[before + 1] - values[before])
-        for values in (example.echo.reshape(-1, 9), example.place)
-    )
-    echo = echo.reshape(-1, 3, 3)
+    nearest = np.rint(at).astype(int)
+    echo, place = at_steps(example.echo, at), at_steps(example.place, at)
     if fewer:
         echo = _with_other_antennas(echo, *fewer, rng)
     inputs, conditions = features(echo, example.sensitivity)
