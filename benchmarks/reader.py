@@ -29,7 +29,7 @@ TARGETS = {  # 1,000 characters each
     "backwards": ["task.backwards=0.5"],
     "fingers": [f"{_PEOPLE}.hand=fingers"],
 }
-LIMITS = {  # 300 characters each
+LIMITS = {  # 200 characters each
     "usual": [],
     "router-mapping": [f"{_LINK}.mapping=router"],
     "set-up-error": ["source.drift={devices_m: 0.04, turn_deg: 6}"],
@@ -71,7 +71,7 @@ def main() -> None:
     given = parser.parse_args()
     shared = [f"task.text_file={given.text}", f"task.language={given.language}"]
     rows = {f"targets/{name}": changes for name, changes in TARGETS.items()}
-    rows |= {f"limits/{name}": [*changes, "task.characters=60"] for name, changes in LIMITS.items()}
+    rows |= {f"limits/{name}": [*changes, "task.characters=40"] for name, changes in LIMITS.items()}
     for name, changes in rows.items():
         if given.only and not any(map(Path(name).match, given.only)):
             continue

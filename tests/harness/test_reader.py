@@ -81,6 +81,15 @@ def test_2_4_ghz_with_two_antennas_on_one_side(reader, scene, writing, antennas)
     assert Levenshtein.distance(text, TEXT) <= 1
 
 
+def test_a_slow_writer_with_low_lifts_is_read(reader, scene):
+    strokes, writer = (
+        [lexicon()[char].strokes for char in "修禊"],
+        sim.Writer(speed=0.55, lift_m=0.012),
+    )
+    motion = sim.write(strokes, csi.rng(0, "slow"), writer=writer).motion
+    assert reader.read(sim.record(scene, motion, "ftp", 1)).text == "修禊"
+
+
 def test_chunks_change_nothing(frames, result):
     assert recognize.recognize(chunks(frames, 777), None) == result
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -23,7 +24,9 @@ _LIVE_PERIOD = 4
 _SHORTEST = RATE_HZ // 2
 _MARGIN = 6
 
-_LOW_BAND_PACES = (1, 1.18, 1.38)  # Played faster, the phase turns further in each step.
+_BEST_PERIOD_S = 1.6  # From one stroke to the next, in the middle of what the networks learnt.
+_FIRST_PACE = 1.2
+_PACES = (1.0, 1.7)  # Any faster, and a short pause between characters would pass for a lift.
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,26 @@ class Written:
 
 
 def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Trace:
-    """The network's view of one window of echo. A faint one is averaged over several paces."""
+    """The network's view of one window of echo.
+
+    A first look finds the writer's tempo, and a second plays a slow writer faster. They are
+    averaged, at 2.4 GHz with a third.
+    """
     network, turns, steps = networks.suiting(setup), sensitivity(setup), np.arange(len(values))
-    views = []
-    for pace in _LOW_BAND_PACES if is_low_band(setup) else (1,):
+
+    @cache
+    def view(pace: float) -> dict[str, np.ndarray]:
         inputs, conditions = features(at_steps(values, np.arange(0, len(values), pace)), turns)
         inputs = np.pad(inputs, ((0, -len(inputs) % STRIDE), (0, 0)))
         with torch.inference_mode():
             outputs = network(torch.from_numpy(inputs)[None], torch.from_numpy(conditions)[None])
         arrays = {name: output[0].numpy() for name, output in outputs.items()}
         arrays |= {"kinds": arrays["kinds"].repeat(2, 0), "move": arrays["move"] / pace}
-        views.append({name: at_steps(array, steps / pace) for name, array in arrays.items()})
-    return Trace(**{name: np.mean([view[name] for view in views], 0) for name in views[0]})
+        return {name: at_steps(array, steps / pace) for name, array in arrays.items()}
+
+    pace = float(np.clip(Trace(**view(_FIRST_PACE)).stroke_period_s() / _BEST_PERIOD_S, *_PACES))
+    paces = (_FIRST_PACE, pace, 1.0) if is_low_band(setup) else (_FIRST_PACE, pace)
+    return Trace(**{name: np.mean([view(p)[name] for p in paces], 0) for name in view(pace)})
 
 
 class Spotter:

@@ -55,6 +55,11 @@ class Trace:
         spans = [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
         return [(a, b) for a, b in spans if np.count_nonzero(self.down[a:b] > 1.0) >= 4]
 
+    def stroke_period_s(self) -> float:
+        """The mean time from one stroke to the next within characters; 0 if there is no stroke."""
+        edges = np.count_nonzero(np.diff(self.down[abs(self.down) > 1] > 0, prepend=False))
+        return 2 * np.count_nonzero(self.inside > 0) / RATE_HZ / edges if edges else 0.0
+
     def track(self, trust_steps: float = 8.0) -> NDArray[np.float64]:
         """One path that follows `move` over about `trust_steps`, and `place` over longer times."""
         from scipy.linalg import solveh_banded
