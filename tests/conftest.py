@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from harness.cli import app
 
+os.environ["OMP_NUM_THREADS"] = "1"  # On a busy machine, torch's threads wait for each other.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
