@@ -17,7 +17,7 @@ from recognizer.writing.reading import Stroke
 
 _SHARP, _BLURRED = Costs(), Costs(place_tolerance=0.12, shape_tolerance=0.045)
 _SHORTLISTS = {_SHARP: 40, _BLURRED: 150}
-_ILLEGIBLE = 12.0  # Nats a stroke.
+_ILLEGIBLE = 9.0  # Nats a stroke. True characters cost under 7, and scribbles over 10.
 _HOPELESS = 30.0  # Nats behind the best, beyond which no context can rescue a character.
 _SURE_OF_MISTAKE = 0.3  # Nats by which a wrong order must beat the right one, its rarity counted.
 
