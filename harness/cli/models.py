@@ -128,7 +128,7 @@ def train_language(
         Path, typer.Argument(metavar="TEXT", help="Chinese text: UTF-8, plain or .xz.")
     ],
     out: NewModel,
-    width: Annotated[int, typer.Option(min=8, max=4096, help="Units in each layer.")] = 256,
+    width: Annotated[int, typer.Option(min=8, max=2048, help="Units in each layer.")] = 256,
     epochs: Annotated[float, typer.Option(min=0.001, help="Passes over the text.")] = 2.5,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Much faster with AVX-512 BF16, slower without.")
@@ -159,6 +159,10 @@ def train_reader(
         int, typer.Option(min=1, help="Simulated recordings, of about a minute each.")
     ] = 8000,
     steps: Annotated[int, typer.Option(min=1, help="Batches to train on.")] = 14000,
+    batch: Annotated[
+        int, typer.Option(min=1, help="Length of a batch, in steps of 1/25 s.")
+    ] = 6144,
+    device: Annotated[str, typer.Option(help="Where torch computes, such as cuda.")] = "cpu",
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Much faster with AVX-512 BF16, slower without.")
     ] = False,
@@ -170,5 +174,6 @@ def train_reader(
     from harness.writing.pretrain import pretrain
     from recognizer.writing.reader.training import Lesson
 
-    pretrain(out, recordings, Lesson(steps, bfloat16=bfloat16, seed=seed), jobs)
+    course = Lesson(steps, batch_steps=batch, bfloat16=bfloat16, seed=seed, device=device)
+    pretrain(out, recordings, course, jobs)
     say(f"Model: {out}", "bold")

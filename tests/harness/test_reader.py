@@ -162,7 +162,7 @@ def test_interrupted_training_ends_as_an_unbroken_one(tmp_path, monkeypatch):
         training.train(network, examples, training.Lesson(4, batch_steps=200), checkpoint, progress)
         return network.kinds.weight
 
-    examples = [lesson(0, index) for index in range(2)]
+    examples = [lesson(0, index, 0.25) for index in range(2)]
     monkeypatch.setattr(training, "_CHECKPOINT_STEPS", 2)
     with pytest.raises(KeyboardInterrupt):
         trained(tmp_path / "state.pt", stop_at=3)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from csi import InputError
+from harness.checkpoints import digest
 from harness.console import progress_bars
 from harness.workers import Workers
 from harness.writing.pretrain.lessons import lesson
@@ -27,31 +28,30 @@ def pretrain(out: Path, recordings: int, course: Lesson, jobs: int | None = None
     """Simulate, train, and write the new file `out`. Interrupted, it resumes from `OUT.work`."""
     if out.exists():
         raise InputError(f"{out}: already exists; choose a new --out")
+    try:
+        torch.zeros(1, device=course.device)
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(f"--device {course.device}: torch cannot compute there") from error
+    if course.device != "cpu":
+        course = replace(course, loaders=max(1, Workers(jobs).jobs - 2))
     work = out.with_name(f"{out.name}.work")
     work.mkdir(exist_ok=True)
     torch.manual_seed(course.seed)
     networks = Networks()
     _teach(networks.high, work, range(recordings), 0.25, course, jobs)
-    networks.high.half().float()  # As it is stored.
-    specialise(networks, work, recordings, course, jobs)
-    WritingRecognizer(None, networks).save(out)
-    shutil.rmtree(work)
-
-
-def specialise(
-    networks: Networks, work: Path, recordings: int, course: Lesson, jobs: int | None
-) -> None:
-    """The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas."""
+    # The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas.
     networks.low.load_state_dict(networks.high.state_dict())
     further = replace(course, steps=-(-2 * course.steps // 3), rate=2e-3, fewer=(0.3, 0.45))
     _teach(networks.low, work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
+    WritingRecognizer(None, networks).save(out)
+    shutil.rmtree(work)
 
 
 def _teach(
     network: Network, work: Path, numbers: range, low_band: float, course: Lesson, jobs: int | None
 ) -> None:
     examples = list(_simulated(work, numbers, low_band, course.seed, jobs))
-    checkpoint = work / f"training-{course.seed}-{numbers.start}-{numbers.stop}-{course.steps}.pt"
+    checkpoint = work / f"training-{digest(str(numbers), replace(course, loaders=0))}.pt"
     with progress_bars() as bars:
         bar = bars.add_task("Train", total=course.steps)
         train(network, examples, course, checkpoint, lambda at, _: bars.update(bar, completed=at))

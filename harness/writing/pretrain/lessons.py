@@ -16,13 +16,14 @@ from harness.writing.pretrain.sketch import Sketch, between, sketch
 from recognizer.writing.lexicon import lexicon
 from recognizer.writing.reader.desk import SUPPORTED_DESK, sensitivity
 from recognizer.writing.reader.echo import echo_of
+from recognizer.writing.reader.trace import at_steps
 from recognizer.writing.reader.training import Example
 
 _STROKES = 28  # A recording ends with the character that passes this many.
 _WALLS = ("concrete", "brick", "plasterboard", "glass", "wood", "chipboard", "metal")
 
 
-def lesson(seed: int, index: int, low_band: float = 0.25) -> Example:
+def lesson(seed: int, index: int, low_band: float) -> Example:
     """One recording of about a minute, with its truth. `low_band` is the chance of 2.4 GHz."""
     rng = csi.rng(seed, "reader lesson", index)
     size_m = between(rng, 0.04, 0.18) if rng.random() < 0.35 else rng.uniform(0.083, 0.12)
@@ -37,10 +38,8 @@ def lesson(seed: int, index: int, low_band: float = 0.25) -> Example:
     motion, is_idle = written.motion, rng.random() < 0.06
     if is_idle:
         motion = _idle(rng)
-    if rng.random() < (0.6 if is_idle else 0.02):
-        near_m = rng.uniform(0.6, 1.1)
-        y_m = (near_m, near_m + 0.4) if rng.random() < 0.6 else (-near_m - 0.4, -near_m - 0.2)
-        motion = sim.random_walk(rng, (-1.4, 1.4), y_m, rng.uniform(0.3, 1.3)).beside(motion)
+    if rng.random() < (0.6 if is_idle else 0.14):
+        motion = _with_walker(motion, rng)
     scene, believed = _scene(rng, low_band)
     echo = echo_of(replace(sim.record(scene, motion, _traffic(rng), rng), setup=believed))
 
@@ -87,7 +86,7 @@ def _character(rng: np.random.Generator) -> list[tuple[np.ndarray, int]]:
         first = rng.integers(len(strokes))
         second = (first + rng.choice([1, 1, 2, 3])) % len(strokes)
         strokes[first], strokes[second] = strokes[second], strokes[first]
-    return [(s[::-1], kind + 32) if rng.random() < 0.03 else (s, kind) for s, kind in strokes]
+    return [(s[::-1], kind + 32) if rng.random() < 0.05 else (s, kind) for s, kind in strokes]
 
 
 def _jointed(
@@ -101,15 +100,17 @@ def _jointed(
     body = replace(
         sim.random_body(rng, 1.3),
         seat_m=tuple(seat_m),
+        left_handed=rng.random() < 0.08,
         breathing_m=rng.uniform(0.003, 0.009),
         sway_m=rng.uniform(0.002, 0.007),
     )
     writer = replace(
         sim.random_writer(rng, 1.3),
         size_m=size_m,
-        speed=between(rng, 0.68, 2.2),
+        speed=between(rng, 0.55, 2.6),
         joined=joined,
         pause_s=rng.uniform(1.6, 2.3),
+        squares=int(rng.choice([1, 2, 3], p=[0.92, 0.05, 0.03])) if size_m < 0.12 else 1,
     )
     writer = replace(writer, grip=replace(writer.grip, pivot=abs(writer.grip.pivot)))
     written = sim.write(lines, rng, body, writer)
@@ -123,6 +124,19 @@ def _idle(rng: np.random.Generator) -> sim.Motion:
         return sim.perform_sign(sim.random_sign(rng), rng, body, sim.random_signer(rng)).motion
     motion = body.move(np.repeat(body.resting()[:, None], 1500, 1), body.restlessness(rng))
     return replace(motion, rcs_m2=motion.rcs_m2 * (1e-9 if way < 0.5 else 1))
+
+
+def _with_walker(motion: sim.Motion, rng: np.random.Generator) -> sim.Motion:
+    """Someone walks beyond the desk or behind the writer: all the time, or now and then."""
+    near_m = rng.uniform(0.6, 1.1)
+    y_m = (near_m, near_m + 0.5) if rng.random() < 0.6 else (-near_m - 0.4, -near_m - 0.2)
+    both = sim.random_walk(rng, (-1.4, 1.4), y_m, rng.uniform(0.3, 1.3)).beside(motion)
+    if rng.random() < 0.4:
+        phase = 2 * np.pi * (motion.time_s / rng.uniform(15, 60) + rng.random())
+        pace = (8 * (np.sin(phase) - rng.uniform(0, 0.7))).clip(0, 1)
+        walker_m = both.ends_m[:, len(motion.names) :]
+        walker_m[:] = at_steps(walker_m, pace.cumsum())
+    return both
 
 
 def _scene(rng: np.random.Generator, low_band: float) -> tuple[sim.Scene, csi.Setup]:

@@ -3,6 +3,7 @@
 Ports have unknown phases and streams an unknown mixing, so no beam can be steered from the set-up.
 Instead the hand is taken to be what moves fastest. Its mean signature across the antennas becomes
 the reference, and what moves slowly from other directions (breathing, sway) is filtered out.
+Someone who walks is faster still, so much so that their echo is white, and that tells them apart.
 """
 
 from __future__ import annotations
@@ -10,16 +11,14 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
-from scipy.ndimage import correlate1d
+from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from recognizer.writing.reader.desk import SUPPORTED_DESK, sensitivity
 
 CHANNELS = 18
 CONDITIONS = 16
-_LAGS = np.arange(-8, 9)
-_QUICK = _LAGS * (
-    np.exp(-0.5 * (_LAGS / 1.5) ** 2) / 1.5**3 - np.exp(-0.5 * (_LAGS / 4) ** 2) / 4**3
-)
+_WHITE = np.array([1, -4, 6, -4, 1]) / np.sqrt(70)  # Passes what is too fast for a brush.
+_CALM, _RESTLESS = 0.03, 0.12  # White power over a brush's band's, with a walker far and near.
 _LOADING = 3e-3  # Directions this much weaker than the strongest count as empty.
 _USUAL = sensitivity(SUPPORTED_DESK)
 
@@ -37,12 +36,12 @@ def features(
         if turns[axis] @ _USUAL[axis] < 0:
             echo, turns[axis] = np.flip(echo, axis), -turns[axis]
     moving, present = _moving(echo.reshape(-1, 9))
-    quick = correlate1d(moving.view(float), _QUICK, axis=0, mode="nearest").view(complex)
-    quick_power, power = (x.T @ x.conj() / len(x) for x in (quick, moving))
+    quick_power, power, white_power = _powers(moving)
     levels = np.linalg.eigvalsh(power)
     power += (_LOADING * levels[-1] + 1e-12) * np.eye(9)
-    shares, directions = eigh(quick_power, power, check_finite=False)
-    keep = power @ (directions * (shares / max(shares[-1], 1e-12)).clip(0)) @ directions.conj().T
+    shares, directions = eigh(quick_power, unwanted := power + white_power, check_finite=False)
+    kept = directions * (shares / max(shares[-1], 1e-12)).clip(0)
+    keep = unwanted @ kept @ directions.conj().T
     hand = np.linalg.eigh(keep @ quick_power @ keep.conj().T)[1][:, -1]
     level = np.sqrt((hand.conj() @ keep @ power @ keep.conj().T @ hand).real + 1e-12)
     present = present.reshape(3, 3)
@@ -61,6 +60,42 @@ def features(
         8 * (1 - evenness),
     ]
     return np.hstack([channels.real, channels.imag], dtype=np.float32), np.array(conditions, "f4")
+
+
+def _powers(moving: NDArray[np.complex128]) -> list[NDArray[np.complex128]]:
+    """Covariances of motion at a brush's speed, of all motion, and of a walker's, to be shunned.
+
+    The more restless the room, the slower the band and the less its loudest moments count.
+    """
+
+    def filtered(taps: NDArray[np.float64]) -> NDArray[np.complex128]:
+        return correlate1d(moving.view(float), taps, axis=0, mode="nearest").view(complex)
+
+    def energy(values: NDArray[np.complex128]) -> NDArray[np.float64]:
+        return np.einsum("sp,sp->s", values.view(float), values.view(float)) + 1e-30
+
+    taps = _brush_band(0)
+    quick, white = filtered(taps), filtered(_WHITE)
+    loudness = uniform_filter1d(energy(white), 13)
+    noise = np.partition(loudness, tenth := len(loudness) // 10)[tenth]  # A walker comes in bursts.
+    whiteness = (loudness.mean() - 2 * noise) * (taps @ taps) / energy(quick).mean()
+    if not (unrest := float(np.interp(whiteness, (_CALM, _RESTLESS), (0, 1)))):
+        return [x.T @ x.conj() / len(x) for x in (quick, moving)] + [np.zeros((9, 9), complex)]
+    taps = _brush_band(unrest)
+    quick = filtered(taps)
+    loudness = maximum_filter1d(loudness, 13) * (taps @ taps)
+    weights = (1 + 30 * unrest * loudness / np.median(energy(quick))) ** -2
+    quick_power, power, white_power = (
+        (x.T * weights) @ x.conj() / weights.sum() for x in (quick, moving, white)
+    )
+    return [quick_power, power, 50 * unrest * white_power]
+
+
+def _brush_band(slower: float) -> NDArray[np.float64]:
+    """A band-pass filter that peaks near 2.7 Hz, or at `slower` 1 near 1.7 Hz."""
+    lags = np.arange(-8 - round(4 * slower), 9 + round(4 * slower))
+    narrow, wide = (np.exp(-0.5 * (lags / w) ** 2) / w**3 for w in (1.5 + slower, 4 + slower))
+    return lags * (narrow - wide)
 
 
 def _moving(channel: NDArray[np.complex64]) -> tuple[NDArray[np.complex128], NDArray[np.bool_]]:
