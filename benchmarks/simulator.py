@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -88,11 +89,10 @@ def sionna_jobs():
     return {"Sionna, re-solving": lambda: solve(1), "Sionna, Doppler": lambda: solve(1000)}
 
 
-def harness_simulate(overrides):
-    with tempfile.TemporaryDirectory() as folder, console.capture():
-        harness.simulate(harness.load("wisign", overrides), Path(folder, "out"), jobs=1)
-        # Every record has three ports; a few have two streams, so this counts slightly too few.
-        return sum(path.stat().st_size for path in Path(folder).glob("out/*.dat")) // 575
+def harness_simulate(scenario, folder, frames):
+    with console.capture():
+        harness.simulate(scenario, tempfile.mkdtemp(dir=folder), jobs=1)
+    return frames
 
 
 def swaying(parts, seconds):
@@ -126,13 +126,16 @@ def main():
     (rate,) = rates({0: lambda: bool(sim.Scene.preset(seed=next(seeds)).propagation)}, 0.1).values()
     print(f"a new random room: {1e3 / rate:.1f} ms\n")
 
-    scenario = harness.load("wisign", [*PROTOCOL, "task.users=2"])
-    ours = {
-        "harness.trials": lambda: sum(len(trial.frames) for trial in harness.trials(scenario)),
-        "harness simulate": lambda: harness_simulate(PROTOCOL),
-    }
+    scenario = harness.load("wisign", PROTOCOL)
+
+    def trials():
+        return sum(len(trial.frames) for trial in harness.trials(scenario))
+
     peers = {} if "--alone" in sys.argv else sionna_jobs()
-    found = rates(ours | peers)
+    with tempfile.TemporaryDirectory() as folder:
+        simulate = partial(harness_simulate, scenario, folder, trials())
+        ours = {"harness.trials": trials, "harness simulate": simulate}
+        found = rates(ours | peers)
     for name, rate in found.items():
         ratios = [f"{rate / found[peer]:,.1f}x {peer}" for peer in peers if name in ours]
         print(f"{name:>20} {rate:9,.0f} frames per CPU-second   {'; '.join(ratios)}")

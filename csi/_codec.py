@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 CSI_CODE = 0xBB
 FRAME_CODE = 0xC1
@@ -13,10 +15,24 @@ SMALLEST_RECORD_BYTES = PREFIX_BYTES + 72
 _SENDER_AT = 13  # size, code, frame control, duration and the receiver's address come first
 _LARGEST_FRAME_BYTES = 8192  # that 802.11n allows; larger ones are read, but vouch for nothing
 _WHOLE, _DAMAGED, _UNFINISHED = 0, 1, 2
+_AHEAD = 24  # records
 
 
 # Without reference counting, which would cost more than these helpers' own work.
 _helper = njit(cache=True, forceinline=True, _nrt=False)
+
+
+@intrinsic
+def _prefetch(context: Any, data: Any, at: Any) -> Any:
+    """Start loading a place that may be out of bounds. Each record would else wait for the last."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        array, word = context.make_array(data)(context, builder, values[0]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [array.data.type, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(prefetch, [builder.gep(array.data, [values[1]]), word(0), word(3), word(1)])
+
+    return types.void(data, at), lower
 
 
 @_helper
@@ -30,25 +46,28 @@ def _record_bytes(data: np.ndarray, at: int) -> int:
 
 
 @_helper
+def _payload_bytes(data: np.ndarray, header_at: int) -> int:
+    """What a header says of its payload, or 0 if its sizes disagree with each other."""
+    chains, streams = _byte(data, header_at + 8), _byte(data, header_at + 9)
+    payload = _byte(data, header_at + 16) | _byte(data, header_at + 17) << 8
+    agree = 1 <= chains <= 3 and 1 <= streams <= 3 and payload == 60 * chains * streams + 12
+    return payload if agree else 0
+
+
+@_helper
 def _starts_csi(data: np.ndarray, at: int) -> bool:
     """Whether a CSI record's prefix lies here, with sizes that agree with each other."""
     if at + PREFIX_BYTES > len(data) or _byte(data, at + 2) != CSI_CODE:
         return False
-    chains, streams = _byte(data, at + 11), _byte(data, at + 12)
-    payload = _byte(data, at + 19) | _byte(data, at + 20) << 8
-    return (
-        1 <= chains <= 3
-        and 1 <= streams <= 3
-        and payload == 60 * chains * streams + 12
-        and _record_bytes(data, at) == PREFIX_BYTES + payload
-    )
+    payload = _payload_bytes(data, at + 3)
+    return payload > 0 and _record_bytes(data, at) == PREFIX_BYTES + payload
 
 
 @_helper
-def _has_distinct_ports(data: np.ndarray, at: int) -> bool:
+def _has_distinct_ports(data: np.ndarray, header_at: int) -> bool:
     taken = 1 << 3
-    for chain in range(_byte(data, at + 11)):
-        port = 1 << ((_byte(data, at + 18) >> 2 * chain) & 3)
+    for chain in range(_byte(data, header_at + 8)):
+        port = 1 << ((_byte(data, header_at + 15) >> 2 * chain) & 3)
         if taken & port:
             return False
         taken |= port
@@ -123,12 +142,13 @@ def scan(
     previous call. Unless `final`, a record waits for the prefix of the next.
 
     Returns the CSI records' offsets and senders, the damaged (start, end) spans, the counts of
-    (frame records, other records, impossible ports), the bytes consumed, and the state.
+    (frame records, other records, impossible ports, streams at most), the bytes consumed, and the
+    state.
     """
     starts = np.empty(len(data) // SMALLEST_RECORD_BYTES + 1, np.int64)
     senders = np.empty(len(starts), np.uint64)
     damage = np.empty((len(starts) + 2, 2), np.int64)
-    counts = np.zeros(3, np.int64)
+    counts = np.zeros(4, np.int64)
     at = found = spans = 0
     while at < len(data):
         verdict = _DAMAGED if lost else _judge(data, at, final)
@@ -158,12 +178,13 @@ def scan(
                     sender = sender << 8 | _byte(data, at + _SENDER_AT + byte)
         elif code != CSI_CODE:
             counts[1] += 1
-        elif _has_distinct_ports(data, at):
+        elif _has_distinct_ports(data, at + 3):
             starts[found], senders[found] = at, previous
-            found += 1
+            found, counts[3] = found + 1, max(counts[3], _byte(data, at + 12))
         else:
             counts[2] += 1
         at += size
+        _prefetch(data, at + _AHEAD * size)
     return starts[:found], senders[:found], damage[:spans], counts, at, lost, sender
 
 
@@ -175,12 +196,17 @@ def _four_bytes(data: np.ndarray, at: np.uint64) -> np.uint64:
 
 
 @njit(cache=True, nogil=True)
-def unpack(data: np.ndarray, starts: np.ndarray, header: np.ndarray, parts: np.ndarray) -> None:
-    """Fill `header` (record, 20) and the zeroed `parts` (record, 3 * 3 * 30 * 2) from `data`."""
+def unpack(
+    data: np.ndarray, starts: np.ndarray, header: np.ndarray, floats: np.ndarray, strides: Any
+) -> None:
+    """Fill `header` (record, 20) and the zeroed `floats` from `data`.
+
+    In `floats`, records, ports and streams lie the three `strides` apart.
+    """
     u = np.uint64
     # Each record is first laid out as bytes, so that the conversion to floats vectorises.
     pairs = np.zeros(3 * 3 * 30, np.uint16)
-    integers, floats = pairs.view(np.int8), parts.reshape(-1)
+    integers = pairs.view(np.int8)
     for record in range(len(starts)):
         at = u(starts[record])
         for byte in range(HEADER_BYTES):
@@ -196,19 +222,50 @@ def unpack(data: np.ndarray, starts: np.ndarray, header: np.ndarray, parts: np.n
                 first += u(2) * chains * streams
         for chain in range(chains):
             port = u(data[at + u(18)]) >> u(2) * u(chain) & u(3)
-            origin, to = u(60) * streams * u(chain), u(180) * (u(3) * u(record) + port)
-            for index in range(u(60) * streams):
-                floats[to + u(index)] = integers[origin + u(index)]
+            for stream in range(streams):
+                origin = u(60) * (streams * u(chain) + u(stream))
+                to = u(strides[0] * record) + u(strides[1]) * port + u(strides[2]) * u(stream)
+                for index in range(u(60)):
+                    floats[to + u(index)] = integers[origin + u(index)]
+
+
+@njit(cache=True, nogil=True)
+def packed_bytes(header: np.ndarray) -> int:
+    """The length of the records that have these headers (record, 20); -1 if one is impossible."""
+    total, flat = 0, header.reshape(-1)
+    for at in range(0, len(flat), HEADER_BYTES):
+        payload = _payload_bytes(flat, at)
+        if not payload or not _has_distinct_ports(flat, at):
+            return -1
+        total += PREFIX_BYTES + payload
+    return total
+
+
+@_helper
+def _to_bytes(floats: np.ndarray, integers: np.ndarray) -> bool:
+    """Convert them all, and say whether that changed any."""
+    changed, least, most = False, np.float32(-128), np.float32(127)
+    for index in range(len(floats)):
+        value = floats[index]
+        whole = np.int32(min(most, max(least, value)))
+        integers[index] = whole
+        changed |= np.float32(whole) != value
+    return changed
 
 
 @njit(cache=True, nogil=True)
 def pack(header: np.ndarray, parts: np.ndarray, data: np.ndarray) -> bool:
     """The inverse of `unpack`, into `data`. False if some value is not an 8-bit integer."""
     u = np.uint64
-    at, exact = u(0), True
+    at, inexact = u(0), False
+    pairs = np.zeros(3 * 3 * 30, np.uint16)
+    integers, floats = pairs.view(np.int8), parts.reshape(-1)
     for record in range(len(header)):
-        values = parts[record]
         chains, streams = u(header[record, 8]), u(header[record, 9])
+        for chain in range(chains):
+            port = u(header[record, 15]) >> u(2) * u(chain) & u(3)
+            origin, to = u(180) * (u(3) * u(record) + port), u(60) * streams * u(chain)
+            inexact |= _to_bytes(floats[origin : origin + u(60) * streams], integers[to:])
         size = u(60) * chains * streams + u(33)
         data[at], data[at + u(1)], data[at + u(2)] = size >> u(8), size, CSI_CODE
         for byte in range(HEADER_BYTES):
@@ -220,27 +277,25 @@ def pack(header: np.ndarray, parts: np.ndarray, data: np.ndarray) -> bool:
             if bits >= u(8):
                 data[at] = word
                 at, word, bits = at + u(1), word >> u(8), bits - u(8)
-            for chain in range(chains):
-                port = u(header[record, 15]) >> u(2) * u(chain) & u(3)
-                for stream in range(streams):
-                    origin = u(60) * (u(3) * port + u(stream)) + u(2 * subcarrier)
-                    real, imag = np.int8(values[origin]), np.int8(values[origin + u(1)])
-                    exact &= (real == values[origin]) & (imag == values[origin + u(1)])
-                    word |= (u(np.uint8(real)) | u(np.uint8(imag)) << u(8)) << bits
-                    data[at], data[at + u(1)] = word, word >> u(8)
-                    at, word = at + u(2), word >> u(16)
+            for pair in range(chains * streams):
+                word |= u(pairs[u(30) * u(pair) + u(subcarrier)]) << bits
+                data[at], data[at + u(1)] = word, word >> u(8)
+                at, word = at + u(2), word >> u(16)
         data[at] = word
         at += u(1)
-    return exact
+    return not inexact
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
 def rescale(parts: np.ndarray, slope: np.ndarray, floor: np.ndarray, out: np.ndarray) -> None:
-    """Divide each row by sqrt(slope * energy + floor), where energy is its sum of squares."""
-    for record in range(len(parts)):
+    """Divide each record of (plane, record, part) by sqrt(slope * its sum of squares + floor)."""
+    planes, records, width = parts.shape
+    for record in range(records):
         energy = np.float32(0)
-        for index in range(parts.shape[1]):
-            energy += parts[record, index] * parts[record, index]
-        gain = np.float32((slope[record] * energy + floor[record]) ** -0.5 if energy else 0)
-        for index in range(parts.shape[1]):
-            out[record, index] = gain * parts[record, index]
+        for plane in range(planes):
+            for index in range(width):
+                energy += parts[plane, record, index] * parts[plane, record, index]
+        gain = np.float32(1 / np.sqrt(slope[record] * energy + floor[record]) if energy else 0)
+        for plane in range(planes):
+            for index in range(width):
+                out[plane, record, index] = gain * parts[plane, record, index]

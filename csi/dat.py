@@ -19,6 +19,7 @@ StrPath = str | os.PathLike[str]
 _PARTS = 3 * 3 * card.SUBCARRIERS * 2
 _LISTED_SPANS = 1000
 _MARK_BYTES = 1 << 18
+_MANY_RECORDS = 25_000  # More than a chunk ever has.
 _log = logging.getLogger("csi")
 
 _SIGNATURES = {
@@ -106,14 +107,19 @@ class Decoder:
         self.tally.leftover_bytes = len(self._pending) if final else 0
 
         raw_header = np.empty((len(starts), _codec.HEADER_BYTES), np.uint8)
-        parts = np.zeros((len(starts), _PARTS), np.float32)
-        _codec.unpack(data, starts, raw_header, parts)
+        floats = np.zeros(len(starts) * _PARTS, np.float32)
+        values = floats.view(np.complex64).reshape(-1, 3, 3, card.SUBCARRIERS)
+        if counts[3] < 3 and len(starts) > _MANY_RECORDS:
+            # With the streams outermost in memory, those that are never sent take none.
+            values = np.moveaxis(values.reshape(3, -1, 3, card.SUBCARRIERS), 0, 2)
+        strides = tuple(step // floats.itemsize for step in values.strides[:3])
+        _codec.unpack(data, starts, raw_header, floats, strides)
         header = raw_header.view(card.HEADER)[:, 0]
         time_us = self._elapsed_us + card.elapsed_us(header["timestamp_us"], self._last_stamp_us)
         if len(header):
             self._last_stamp_us, self._elapsed_us = header["timestamp_us"][-1], time_us[-1]
         return Frames(
-            parts.view(np.complex64).reshape(-1, 3, 3, card.SUBCARRIERS),
+            values,
             card.presence(header),
             time_us / 1e6,
             card.commonest_offsets_hz(header),
@@ -241,21 +247,13 @@ def encode(frames: Frames) -> bytes:
     from csi import _codec
 
     header = frames.header
-    if header is None or frames.csi.shape[1:] != no_frames().csi.shape[1:]:
+    if header is None or frames.csi.shape[1:] != (3, 3, card.SUBCARRIERS):
         raise InputError("only frames from an Intel 5300 or the simulator can be written as .dat")
-    chains, streams = header["chains"].astype(np.intp), header["streams"].astype(np.intp)
-    if (
-        len(header) != len(frames.csi)
-        or ((chains < 1) | (chains > 3) | (streams < 1) | (streams > 3)).any()
-        or (header["payload_bytes"] != 60 * chains * streams + 12).any()
-        or (np.count_nonzero(card.presence(header)[:, :, 0], axis=1) != chains).any()
-    ):
-        raise InputError("these frames' headers give sizes or ports that no 5300 record can have")
-    data = np.empty(
-        int(header["payload_bytes"].sum()) + len(header) * _codec.PREFIX_BYTES, np.uint8
-    )
     raw_header = np.ascontiguousarray(header).view(np.uint8).reshape(-1, _codec.HEADER_BYTES)
-    parts = np.ascontiguousarray(frames.csi, np.complex64).view(np.float32).reshape(-1, _PARTS)
+    if len(header) != len(frames.csi) or (size := _codec.packed_bytes(raw_header)) < 0:
+        raise InputError("these frames' headers give sizes or ports that no 5300 record can have")
+    data = np.empty(size, np.uint8)
+    parts = np.ascontiguousarray(frames.csi, np.complex64).view(np.float32)
     if not _codec.pack(raw_header, parts, data):
         raise InputError("a .dat file holds whole numbers from -128 to 127, and these are not")
     return data.tobytes()

@@ -123,11 +123,15 @@ def _rescaled(
 
     with np.errstate(divide="ignore"):
         slope = unit_mw / (SUBCARRIERS * total_rss_mw(header))
-    shape = len(csi), 2 * math.prod(csi.shape[1:])
-    parts = np.ascontiguousarray(csi, np.complex64).view(np.float32).reshape(shape)
-    out = np.empty(shape, np.float32)
-    _codec.rescale(parts, slope, floor, out)
-    return out.view(np.complex64).reshape(csi.shape)
+    planes, used = np.moveaxis(csi, 2, 0), header["streams"].max(initial=1)
+    if not (is_by_stream := planes.flags.c_contiguous):  # as the decoder lays out a long file
+        planes = csi[None]
+    shape = len(planes), len(csi), 2 * math.prod(planes.shape[2:])
+    parts = np.ascontiguousarray(planes, np.complex64).view(np.float32).reshape(shape)
+    out = np.zeros(shape, np.float32) if is_by_stream else np.empty(shape, np.float32)
+    _codec.rescale(parts[:used], slope, floor, out[:used])
+    planes = out.view(np.complex64).reshape(planes.shape)
+    return np.moveaxis(planes, 0, 2) if is_by_stream else planes[0]
 
 
 def spatial_mapping(streams: int, wide: bool) -> NDArray[np.complex128]:

@@ -1,5 +1,7 @@
 """The `harness` command. Each command imports its machinery when it runs, to start quickly."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -67,4 +69,7 @@ def main() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # Cores go to --jobs; idle thread pools slow the start.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    # Imports make a million lasting objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.exit(app(prog_name="harness"))

@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,7 +82,7 @@ def _plain(value: Any) -> Any:
         return {"dtype": value.dtype.str, "shape": value.shape, "base64": data}
     if isinstance(value, np.generic):
         return value.item()
-    return asdict(value) if isinstance(value, Setup) else dict(value)
+    return vars(value) if isinstance(value, Setup) else dict(value)
 
 
 def _restore(value: dict[str, Any]) -> Any:

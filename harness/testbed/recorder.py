@@ -8,8 +8,8 @@ from typing import Any
 
 import csi
 from harness.console import say
-from harness.folder import FolderWriter
 from harness.folder.sidecar import read_sidecar
+from harness.folder.writer import FolderWriter
 from harness.signs.fields import listed
 from harness.sources.live_spec import LiveSpec
 from harness.sources.recordings import Recordings

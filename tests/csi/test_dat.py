@@ -197,3 +197,22 @@ def test_writing_never_overwrites_or_rounds(record, log, tmp_path):
     with pytest.raises(csi.InputError, match="whole numbers"):
         csi.write_dat(tmp_path / "new.dat", frames.without_spatial_mapping())
     assert path.read_bytes() == record() and not (tmp_path / "new.dat").exists()
+
+
+@pytest.mark.parametrize("most_streams", [1, 2])
+def test_a_long_file_of_few_streams_reads_as_its_chunks_do(record, log, most_streams):
+    kinds = [record(ports=(2, 0), streams=most_streams), record(streams=1, seed=1)]
+    path = log(*kinds * 13_000)
+    whole, chunks = csi.read_dat(path), csi.concatenate(csi.iter_dat(path))
+    assert np.array_equal(whole.csi, chunks.csi)
+    assert np.allclose(whole.scaled(), chunks.scaled())
+    assert np.allclose(whole[5:9].absolute(), chunks[5:9].absolute(), atol=0)
+    assert csi.encode(whole) == path.read_bytes()
+
+
+@pytest.mark.parametrize("value", [128, -129, 256, 0.5, np.nan, np.inf, 1e30j])
+def test_a_value_that_is_no_byte_is_not_written(record, log, value):
+    frames = csi.read_dat(log(record()))
+    frames.csi[0, 2, 1, 29] = value
+    with pytest.raises(csi.InputError, match="whole numbers"):
+        csi.encode(frames)

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import csi
 import harness
 from harness.files import csv_bytes
-from harness.folder import FolderWriter
 from harness.folder.table import read_table
+from harness.folder.writer import FolderWriter
 from harness.sources.recordings import Recordings
 
 ROWS = [

@@ -86,7 +86,9 @@ def train(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     steps = range(done, lesson.steps)
-    batches = DataLoader(_Batches(examples, lesson), None, sampler=steps, num_workers=lesson.loaders)
+    batches = DataLoader(
+        _Batches(examples, lesson), None, sampler=steps, num_workers=lesson.loaders
+    )
     for step, batch in zip(steps, batches, strict=True):
         echo, conditions, *truth = (part.to(device) for part in batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=lesson.bfloat16):
