@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,18 +27,24 @@ Seed = int | np.random.Generator
 CYCLIC_SHIFTS_S = (0.0, -400e-9, -200e-9)
 THERMAL_NOISE_DBM = -96.0
 _EDGE_DB = {20e6: 3.8, 40e6: 8.0}  # from the band's centre to its outermost subcarriers
-_BLOCK_FRAMES = 256  # so that the clean channel stays in the processor's cache
+_BLOCK_FRAMES = 128  # so that the clean channel stays in the processor's cache
 
 
 def record(
     scene: Scene, motion: Motion, traffic: Traffic | Kind = "ftp", seed: Seed = 0
 ) -> csi.Frames:
     """The recording of a motion. Its first frame is at the motion's start, so their times agree."""
+    return rehearse(scene, motion, traffic, seed)()
+
+
+def rehearse(
+    scene: Scene, motion: Motion, traffic: Traffic | Kind, seed: Seed
+) -> Callable[[], csi.Frames]:
+    """All of `record` but the frames themselves, which the result makes when it is called once."""
     recorder = _Recorder(scene, traffic, seed)
     times_us = recorder.packets.until(motion.duration_s)
-    return recorder.frames(
-        MovingChannel(scene, motion), times_us * (motion.rate_hz / 1e6), times_us
-    )
+    samples = times_us * (motion.rate_hz / 1e6)
+    return partial(recorder.frames, MovingChannel(scene, motion), samples, times_us)
 
 
 def record_chunks(

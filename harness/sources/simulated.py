@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _BETWEEN_PROMPTS_S = 1.5
 _STREAM_CHUNK_S = 0.25
+_AHEAD_BYTES = 600_000  # of motion, which is about 20 signs
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,29 @@ class SimSource(Source):
             raise csi.InputError(f"source: {error}") from None
 
     def trials(self, plan: csi.Plan) -> Iterator[csi.Trial]:
-        has_ranges = True
-        for prompt in plan:
-            spec, values = drawn(self.spec, self.seed, prompt) if has_ranges else (self.spec, {})
-            has_ranges = bool(values)
-            act = performer.perform(prompt, spec.people, self.seed)
-            generator = csi.rng(self.seed, "record", prompt.name)
-            frames = sim.record(
-                self.scene(spec, prompt), act.motion, spec.traffic.build(), generator
-            )
-            fields = {**prompt.fields, **act.fields, **values}
-            yield csi.Trial(prompt.name, _as_set_up(frames, spec), fields, act.annotations)
+        from sim.recording import rehearse
+
+        # Making frames sweeps everything else out of the processor's cache, so the many small
+        # steps before it go much faster when several trials take them together.
+        has_ranges, prompts = True, iter(plan)
+        while True:
+            ready, held_bytes = [], 0
+            for prompt in prompts:
+                spec, values = (
+                    drawn(self.spec, self.seed, prompt) if has_ranges else (self.spec, {})
+                )
+                has_ranges = bool(values)
+                act = performer.perform(prompt, spec.people, self.seed)
+                scene, rng = self.scene(spec, prompt), csi.rng(self.seed, "record", prompt.name)
+                record = rehearse(scene, act.motion, spec.traffic.build(), rng)
+                fields = {**prompt.fields, **act.fields, **values}
+                ready.append((prompt.name, record, spec, fields, act.annotations))
+                if (held_bytes := held_bytes + act.motion.ends_m.nbytes) > _AHEAD_BYTES:
+                    break
+            if not ready:
+                return
+            for name, record, spec, fields, annotations in ready:
+                yield csi.Trial(name, _as_set_up(record(), spec), fields, annotations)
 
     def truth(self, prompt: csi.Prompt) -> tuple[sim.Scene, sim.Motion]:
         """What lies behind a trial; `sim.channel` turns the two into its clean channel."""
