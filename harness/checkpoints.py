@@ -13,6 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from harness.files import replace_file
 
 _PACKAGES = ("csi", "sim", "recognizer", "harness")
@@ -30,6 +32,8 @@ class _Canonical(pickle.Pickler):
     """Equal values give equal bytes, whichever of their parts are shared and in any process."""
 
     def persistent_id(self, value: Any) -> Any:
+        if type(value) is np.ndarray and value.dtype.kind in "biufc":
+            return f"{value.dtype.str}{value.shape}".encode() + value.tobytes()
         return repr(sorted(map(repr, value))) if type(value) in (set, frozenset) else None
 
 

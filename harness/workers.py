@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from csi import InputError, Plan, Trial
 from harness.checkpoints import Checkpoints, code_digest
 from harness.console import printable, progress_bars
+from harness.process import ONE_THREAD, collect_seldom
 
 if TYPE_CHECKING:
     from harness.sources import Source
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# Sums split over threads round differently, so each piece of work gets one thread, everywhere.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Loading torch would pass for a leak, and the worker would be started again.
+_WORKER_ENV = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 _MOST_LOSSES = 3
 
 
@@ -144,7 +145,7 @@ class Workers:
             from loky import ProcessPoolExecutor
 
             self._executor = ProcessPoolExecutor(
-                self.jobs, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                self.jobs, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENV
             )
         try:
             job.future = self._executor.submit(job.call)
@@ -207,5 +208,6 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

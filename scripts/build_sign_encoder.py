@@ -7,7 +7,6 @@ real recording is used.
 """
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ import csi
 import sim
 from recognizer import store
 from recognizer.signs import encoder
-from recognizer.signs.sketch import sketch
+from recognizer.signs.sketch import measured_sketch
 
 DESKS, SIGNS, ATTEMPTS = 900, 5, 3
 BATCHES, DESKS_A_BATCH, WIDTH, FEATURES_OUT = 2500, 4, 48, 16
@@ -42,7 +41,7 @@ def desk(number):
     for sign in [sim.random_sign(rng) for _ in range(SIGNS)]:
         for _ in range(ATTEMPTS):
             motion = sim.perform_sign(sign, rng, body, signer, rng.uniform(0.7, 1.5)).motion
-            one = sketch(sim.record(scene, motion, traffic, rng))
+            one = measured_sketch(sim.record(scene, motion, traffic, rng))
             views.append(encoder.stretched(one.views["motion"]))
     return np.array(views, np.float32)
 
@@ -93,8 +92,7 @@ def pretrain(desks):
 def main():
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    with patch.object(encoder, "learnt_view", np.copy):  # There may be no encoder yet.
-        desks = torch.tensor(np.stack([desk(number) for number in range(DESKS)]))
+    desks = torch.tensor(np.stack([desk(number) for number in range(DESKS)]))
     weights = pretrain(desks)
     encoder.BUNDLED.unlink(missing_ok=True)
     store.save(encoder.BUNDLED, store.Stored(encoder.KIND, {}, weights))

@@ -74,8 +74,8 @@ def static_response(
 
     >>> free_space = Room((9, 9, 9), walls={})
     >>> h = static_response(free_space, (1, 1, 1), (2, 1, 1), 2.437e9, [0])
-    >>> round(float(20 * np.log10(abs(h[0, 0, 0]))), 1)
-    -40.2
+    >>> round(float(20 * np.log10(abs(h[0, 0, 0]))), 2)
+    -40.18
     """
     paths = trace(room, tx_m, rx_m, carrier_hz, bounces)
     offsets = np.array(offsets_hz, np.float64, ndmin=1)

@@ -1,7 +1,5 @@
 """The `harness` command. Each command imports its machinery when it runs, to start quickly."""
 
-import atexit
-import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -11,6 +9,7 @@ from typer.core import TyperGroup
 
 from csi.errors import InputError
 from harness.cli import experiments, models, recordings, starting, testbed
+from harness.process import ONE_THREAD, collect_seldom
 
 
 class _Commands(TyperGroup):
@@ -66,10 +65,8 @@ def _harness(
 
 
 def main() -> None:
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")  # Cores go to --jobs; idle thread pools slow the start.
+    for name, count in ONE_THREAD.items():
+        os.environ.setdefault(name, count)  # Cores go to --jobs; idle thread pools slow the start.
+    collect_seldom()
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    # Imports make a million lasting objects, which the collector would search again and again.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     sys.exit(app(prog_name="harness"))

@@ -12,7 +12,7 @@ from csi import InputError
 from harness.results import Results
 from harness.signs import leak, methods, pictures, scoring, summaries
 from harness.signs.fields import listed, values_of
-from harness.signs.methods import Job, Method, Refusal
+from harness.signs.methods import Job, Method, Said
 from harness.signs.splits import Fold, Splitter
 from harness.signs.summaries import Summary
 from harness.signs.task import SignsTask
@@ -59,8 +59,8 @@ def evaluate(task: SignsTask, study: Study) -> Results:
     for n, method in enumerate(chosen):
         own = done[n * len(folds) : (n + 1) * len(folds)]
         given = [label for fold in own for each in fold for label in each]
-        _report_refusals(method, [trials[question.trial] for question in asked], given, results)
-        answers[method.name] = said = list(map(str, given))
+        _report_faults(method, [trials[question.trial] for question in asked], given, results)
+        answers[method.name] = said = [one.label for one in given]
         results.scores += scoring.method_scores(method, asked, said, task.group_by)
         results.predictions += [_row(task, trials, asked[q], method, said[q]) for q in in_order]
         if "others" in method.extras and not any(fold.others for fold in folds):
@@ -169,16 +169,23 @@ def _without_copies(
     return replace(fold, test=test)
 
 
-def _report_refusals(
-    method: Method, asked: Sequence[Summary], given: Sequence[str | Refusal], results: Results
+def _report_faults(
+    method: Method, asked: Sequence[Summary], given: Sequence[Said], results: Results
 ) -> None:
-    causes = [
-        (t.name, g.cause) for t, g in zip(asked, given, strict=True) if isinstance(g, Refusal)
-    ]
-    if len(causes) == len(given):
-        raise InputError(f"{method.name} refused every test recording: {': '.join(causes[0])}")
-    for name, cause in causes:
-        results.problems[name] = f"refused by {method.name}, and counted wrong: {cause}"
+    if all(said.refusal for said in given):
+        first = f"{asked[0].name}: {given[0].refusal}"
+        raise InputError(f"{method.name} refused every test recording: {first}")
+    unlike: dict[str, dict[str, None]] = {}
+    for trial, said in zip(asked, given, strict=True):
+        if said.refusal:
+            cause = f"refused by {method.name}, and counted wrong: {said.refusal}"
+            results.problems[trial.name] = cause
+        if said.mismatch:
+            unlike.setdefault(said.mismatch, {})[trial.name] = None
+    for mismatch, names in unlike.items():
+        results.notes.append(
+            f"{method.name} judged {listed(list(names))} by motion alone, because {mismatch}."
+        )
 
 
 def _job(method: Method, fold: Fold, trials: Sequence[Summary], study: Study, tested: int) -> Job:

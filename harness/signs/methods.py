@@ -17,7 +17,7 @@ from harness import plugins
 from harness.signs.task import METHODS, SignsTask, WiSignSpec
 from harness.task import Data, Study
 from recognizer import store
-from recognizer.signs.wisign.features import Extractor
+from recognizer.signs.wisign.features import WIDTHS, Extractor, Features
 
 WISIGN, DEFAULT, PLUGIN = "wisign", "default", "plug-in"
 
@@ -83,7 +83,7 @@ def preparers(task: SignsTask, methods: Sequence[Method]) -> dict[str, Callable[
     families = {method.family: method for method in methods}
     found: dict[str, Callable[[Frames], Any]] = {}
     if WISIGN in families:
-        found[WISIGN] = _extractor(task.wisign)
+        found[WISIGN] = partial(_features, _extractor(task.wisign), WIDTHS[task.wisign.features])
     if DEFAULT in families:
         found[DEFAULT] = partial(_prepare, families[DEFAULT].make)
     return found
@@ -117,16 +117,20 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Refusal:
-    """Why a taught model would not label a recording. It counts as a wrong answer."""
+class Said:
+    """A method's answer to one recording.
 
-    cause: str
+    Attributes:
+        refusal: why a taught model would not label it. That counts as a wrong answer.
+        mismatch: how its antennas or bandwidth differ from those that taught.
+    """
 
-    def __str__(self) -> str:
-        return "(refused)"
+    label: str
+    refusal: str | None = None
+    mismatch: str | None = None
 
 
-def answer(job: Job) -> list[list[str | Refusal]]:
+def answer(job: Job) -> list[list[Said]]:
     """For each episode, the method's answers to those test recordings that have its labels."""
     frames = {
         (n, trial.name): trial.frames
@@ -147,7 +151,7 @@ def answer(job: Job) -> list[list[str | Refusal]]:
             model = method.make()
             if not method.is_taught:
                 model.fit(*having(job.teach, labels), **{k: offered[k] for k in method.extras})
-            answers.append(_ask(model, asked))
+            answers.append(_ask(model, method.family, asked))
     return answers
 
 
@@ -165,13 +169,15 @@ def taught_by(path: Path) -> set[str]:
     return set(map(str, digests)) if isinstance(digests, list) else set()
 
 
-def _ask(model: Any, recordings: list[Any]) -> list[str | Refusal]:
+def _ask(model: Any, family: str, recordings: list[Any]) -> list[Said]:
+    if family == DEFAULT:
+        return [Said(str(one.nearest), None, one.mismatch) for one in model.answers(recordings)]
     try:
-        labels: list[str | Refusal] = [str(label) for label in model.predict(list(recordings))]
+        labels = [Said(str(label)) for label in model.predict(list(recordings))]
     except UnusableRecordingError as error:
         if len(recordings) == 1:
-            return [Refusal(str(error))]
-        return [label for recording in recordings for label in _ask(model, [recording])]
+            return [Said("(refused)", str(error))]
+        return [label for recording in recordings for label in _ask(model, family, [recording])]
     if len(labels) != len(recordings):
         raise InputError(f"predict gave {len(labels)} labels for {len(recordings)} recordings")
     return labels
@@ -183,6 +189,12 @@ def _plugged_in(plugin: plugins.Plugin, seed: int) -> Method:
 
 def _extractor(spec: WiSignSpec) -> Extractor:
     return Extractor(spec.amplitude, spec.median_frames, spec.cutoff_hz, spec.window_s)
+
+
+def _features(extractor: Extractor, width: int, frames: Frames) -> Features:
+    """Only those in use, as everybody's travel to each user's transfer job."""
+    found = extractor(frames)
+    return replace(found, values=found.values[..., :width].copy())
 
 
 def _ours() -> Any:

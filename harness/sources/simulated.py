@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count, product
@@ -63,29 +63,28 @@ class SimSource(Source):
             raise csi.InputError(f"source: {error}") from None
 
     def trials(self, plan: csi.Plan) -> Iterator[csi.Trial]:
+        # Making frames sweeps all else out of the processor's cache, so the many small steps
+        # before it go much faster when several trials take them together.
+        ready, held_bytes, has_ranges = [], 0, True
+        for prompt in plan:
+            spec, values = drawn(self.spec, self.seed, prompt) if has_ranges else (self.spec, {})
+            has_ranges = bool(values)
+            act = performer.perform(prompt, spec.people, self.seed)
+            ready.append(self._rehearsed(prompt, spec, act, values))
+            if (held_bytes := held_bytes + act.motion.ends_m.nbytes) > _AHEAD_BYTES:
+                yield from (trial() for trial in ready)
+                ready, held_bytes = [], 0
+        yield from (trial() for trial in ready)
+
+    def _rehearsed(
+        self, prompt: csi.Prompt, spec: SimSpec, act: performer.Performance, values: dict[str, str]
+    ) -> Callable[[], csi.Trial]:
         from sim.recording import rehearse
 
-        # Making frames sweeps everything else out of the processor's cache, so the many small
-        # steps before it go much faster when several trials take them together.
-        has_ranges, prompts = True, iter(plan)
-        while True:
-            ready, held_bytes = [], 0
-            for prompt in prompts:
-                spec, values = (
-                    drawn(self.spec, self.seed, prompt) if has_ranges else (self.spec, {})
-                )
-                has_ranges = bool(values)
-                act = performer.perform(prompt, spec.people, self.seed)
-                scene, rng = self.scene(spec, prompt), csi.rng(self.seed, "record", prompt.name)
-                record = rehearse(scene, act.motion, spec.traffic.build(), rng)
-                fields = {**prompt.fields, **act.fields, **values}
-                ready.append((prompt.name, record, spec, fields, act.annotations))
-                if (held_bytes := held_bytes + act.motion.ends_m.nbytes) > _AHEAD_BYTES:
-                    break
-            if not ready:
-                return
-            for name, record, spec, fields, annotations in ready:
-                yield csi.Trial(name, _as_set_up(record(), spec), fields, annotations)
+        generator = csi.rng(self.seed, "record", prompt.name)
+        record = rehearse(self.scene(spec, prompt), act.motion, spec.traffic.build(), generator)
+        fields = {**prompt.fields, **act.fields, **values}
+        return lambda: csi.Trial(prompt.name, _as_set_up(record(), spec), fields, act.annotations)
 
     def truth(self, prompt: csi.Prompt) -> tuple[sim.Scene, sim.Motion]:
         """What lies behind a trial; `sim.channel` turns the two into its clean channel."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from recognizer import store
+from recognizer.steps import at_steps
 
 BUNDLED = Path(__file__).with_name("encoder.model")
 KIND = "sign encoder"
@@ -22,8 +23,7 @@ DILATIONS = (1, 2, 4)
 
 def stretched(motion: np.ndarray) -> np.ndarray:
     """A (step, feature) view, resampled to `STEPS`."""
-    at, steps = np.linspace(0, len(motion) - 1, STEPS), np.arange(len(motion))
-    return np.stack([np.interp(at, steps, column) for column in motion.T], 1, dtype=np.float32)
+    return at_steps(motion, np.linspace(0, len(motion) - 1, STEPS))
 
 
 def encode(series: Any, weights: Mapping[str, Any], xp: ModuleType = np) -> Any:

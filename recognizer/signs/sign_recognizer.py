@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import TypeAdapter
 from scipy.special import softmax
 
 from csi import Frames, InputError, UnusableRecordingError
@@ -163,6 +162,8 @@ class SignRecognizer:
     @classmethod
     def load(cls, path: StrPath) -> SignRecognizer:
         """Read a saved model. That runs no code from the file."""
+        from pydantic import TypeAdapter
+
         stored, model = store.load(path, _KIND), cls()
         settings, arrays = stored.settings, stored.arrays
         if settings.get("sketch_version") != _SKETCH_VERSION:

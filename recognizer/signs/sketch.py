@@ -1,6 +1,6 @@
 """From a recording to a sketch: its sign cut out, and described in several views."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,13 @@ class Sketch:
 
 
 def sketch(frames: Frames, pause_cost: float = 0.2) -> Sketch:
+    """`measured_sketch`, with the view that the pretrained encoder adds."""
+    found = measured_sketch(frames, pause_cost)
+    learnt = encoder.learnt_view(found.views["motion"])
+    return replace(found, views=found.views | {"learnt": learnt})
+
+
+def measured_sketch(frames: Frames, pause_cost: float = 0.2) -> Sketch:
     """Find the sign in a recording and describe it. See `busiest` for `pause_cost`.
 
     Raises:
@@ -75,7 +82,6 @@ def sketch(frames: Frames, pause_cost: float = 0.2) -> Sketch:
         0.33 * shadow[:, None],
     )
     views = {"motion": np.hstack(parts), "doppler": doppler, **_echoes(measured, at_rest, kept)}
-    views["learnt"] = encoder.learnt_view(views["motion"])
     quiet, fast = np.percentile(speed, 10), np.percentile(speed[sign], 95)
     moving = np.flatnonzero(speed[sign] >= np.sqrt(quiet * fast))
     return Sketch(

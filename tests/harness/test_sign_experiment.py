@@ -234,6 +234,21 @@ def test_a_refused_recording_is_named_and_counted_wrong(tmp_path, source, scenar
     assert score(results, "Fussy").value == pytest.approx(5 / 18)
 
 
+def test_a_recording_from_other_antennas_is_named(tmp_path, caplog):
+    task = {"kind": "signs", "labels": ["push", "circle"], "users": 1, "repeats": 3, "shots": 2}
+    path = tmp_path / "sim.yaml"
+    path.write_text(json.dumps({"source": SIM, "task": task}))
+    harness.simulate(path, tmp_path / "usual", 1)
+    harness.simulate(harness.load(path, ["source.link.tx_antennas=1"]), tmp_path / "other", 1)
+    odd = max((tmp_path / "other").glob("*.dat"))
+    odd.replace(tmp_path / "usual" / odd.name)
+    task["methods"] = ["default"]
+    path.write_text(json.dumps({"source": {"kind": "recordings", "path": "usual"}, "task": task}))
+    (outcome,) = harness.run(path, tmp_path / "run", 1).outcomes
+    (note,) = (note for note in outcome.results.notes if "streams 1" in note)
+    assert odd.stem in note and not caplog.records
+
+
 def test_an_edited_plugin_is_a_different_one(tmp_path):
     found = []
     for answer in "ab":

@@ -17,7 +17,7 @@ from harness.console import progress_bars
 from harness.workers import Workers
 from harness.writing.pretrain.lessons import lesson
 from recognizer.writing.reader.model import WritingRecognizer
-from recognizer.writing.reader.network import Network, Networks
+from recognizer.writing.reader.network import Networks
 from recognizer.writing.reader.training import Example, Lesson, train
 
 _SHARD = 100  # Recordings in one file.
@@ -38,17 +38,23 @@ def pretrain(out: Path, recordings: int, course: Lesson, jobs: int | None = None
     work.mkdir(exist_ok=True)
     torch.manual_seed(course.seed)
     networks = Networks()
-    _teach(networks.high, work, range(recordings), 0.25, course, jobs)
+    high, low = networks["high"], networks["low"]
+    _teach(high, work, range(recordings), 0.25, course, jobs)
     # The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas.
-    networks.low.load_state_dict(networks.high.state_dict())
+    low.load_state_dict(high.state_dict())
     further = replace(course, steps=-(-2 * course.steps // 3), rate=2e-3, fewer=(0.3, 0.45))
-    _teach(networks.low, work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
+    _teach(low, work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
     WritingRecognizer(None, networks).save(out)
     shutil.rmtree(work)
 
 
 def _teach(
-    network: Network, work: Path, numbers: range, low_band: float, course: Lesson, jobs: int | None
+    network: torch.nn.Module,
+    work: Path,
+    numbers: range,
+    low_band: float,
+    course: Lesson,
+    jobs: int | None,
 ) -> None:
     examples = list(_simulated(work, numbers, low_band, course.seed, jobs))
     checkpoint = work / f"training-{digest(str(numbers), replace(course, loaders=0))}.pt"

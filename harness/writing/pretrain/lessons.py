@@ -13,10 +13,10 @@ import numpy as np
 import csi
 import sim
 from harness.writing.pretrain.sketch import Sketch, between, sketch
+from recognizer.steps import at_steps
 from recognizer.writing.lexicon import lexicon
 from recognizer.writing.reader.desk import SUPPORTED_DESK, sensitivity
 from recognizer.writing.reader.echo import echo_of
-from recognizer.writing.reader.trace import at_steps
 from recognizer.writing.reader.training import Example
 
 _STROKES = 28  # A recording ends with the character that passes this many.

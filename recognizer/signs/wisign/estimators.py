@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from csi import Frames, InputError
-from recognizer.signs.wisign.features import NAMES, Extractor, Features
+from recognizer.signs.wisign.features import WIDTHS, Extractor, Features
 from recognizer.signs.wisign.stages import Binary, Classes, LinearProgramSVM, Points, Stages
 
 Recordings = Iterable[Frames | Features]
@@ -84,8 +84,8 @@ class WiSign(ClassifierMixin, BaseEstimator):
     def transform(self, X: Recordings) -> Points:
         """The features (recording, feature) of the chosen series."""
         check_is_fitted(self)
-        values = [self._values(item)[self.series_] for item in self._prepared(X)]
-        return np.array(values, float).reshape(-1, len(NAMES))[:, : self._width]
+        values = [self._values(item)[self.series_][: self._width] for item in self._prepared(X)]
+        return np.array(values, float).reshape(-1, self._width)
 
     def classify(self, points: Points) -> NDArray[Any]:
         """The label at each point of the feature space."""
@@ -112,7 +112,7 @@ class WiSign(ClassifierMixin, BaseEstimator):
 
     @property
     def _width(self) -> int:
-        return {"paper": 2, "all": len(NAMES)}[self.features]
+        return WIDTHS[self.features]
 
     def _prepared(self, X: Recordings) -> list[Features]:
         return [item if isinstance(item, Features) else self.prepare(item) for item in X]

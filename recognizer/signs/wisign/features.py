@@ -16,7 +16,7 @@ NAMES = tuple(
     for statistic in ("mean", "maximum")
     for quantity in ("amplitude", "MAD", "normalised deviation", "velocity")
 )
-"""The first two are the ones that the paper classifies on."""
+WIDTHS = {"paper": 2, "all": len(NAMES)}  # The paper classifies on the first two.
 
 MIN_FRAMES = 8
 MIN_DURATION_S = 0.25

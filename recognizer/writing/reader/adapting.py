@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -16,6 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from csi import InputError
 from recognizer.writing.lexicon import STROKE_TYPES, lexicon, writable
 from recognizer.writing.reader._search import BACKWARDS, MERGED
+from recognizer.writing.reader.bands import band_of
 from recognizer.writing.reader.decoding import Decoder
 from recognizer.writing.reader.desk import sensitivity
 from recognizer.writing.reader.echo import Echo
@@ -39,16 +41,16 @@ def adapt(networks: Networks, echoes: Sequence[Echo], labels: Sequence[str]) -> 
         by_network = defaultdict(list)
         for echo, label in zip(echoes, labels, strict=True):
             for example in _examples(networks, echo, label):
-                by_network[networks.suiting(echo.setup)].append(example)
+                by_network[band_of(echo.setup).network].append(example)
         if not by_network:
             raise InputError(
                 f"no writing in the {len(echoes)} recordings fits its label: check the link's "
                 "set-up, and that the desk is like the supported one"
             )
-        for network, examples in by_network.items():
+        for name, examples in by_network.items():
             steps = _PASSES * sum(len(example.echo) for example in examples) // _BATCH_STEPS
             lesson = Lesson(min(steps + 10, _MOST_STEPS), 5e-4, _BATCH_STEPS, fewer=None, seed=turn)
-            train(network, examples, lesson)
+            train(networks[name], examples, lesson)
     return sum(int(one.character.max()) + 1 for each in by_network.values() for one in each)
 
 
@@ -85,7 +87,7 @@ def _aligned(found: Sequence[Written], text: str) -> list[str | None]:
     """The character of the text that each written one must be, where that can be told."""
     decoder, read = Decoder(None, text), ""
     for written in found:
-        fits = matches(written.pieces, decoder.expected(), written.is_blurred)
+        fits = matches(written.pieces, written.band, decoder.expected())
         read += fits[decoder.add([m.char for m in fits], [m.cost for m in fits]).argmax()].char
     chars: list[str | None] = [None] * len(found)
     for block in Levenshtein.opcodes(read, text):
@@ -98,10 +100,8 @@ def _strokes(written: Written, char: str | None) -> list[_Stroke]:
     """The truth about a character, or nothing if over a quarter of its strokes were not found."""
     if char is None:
         return []
-    entry, path = (
-        lexicon()[char],
-        matches(written.pieces, [char], written.is_blurred, only=True)[0].path,
-    )
+    entry = lexicon()[char]
+    path = matches(written.pieces, replace(written.band, shortlist=0), [char])[0].path
     if np.count_nonzero(path[:, 2] != MERGED) < 0.75 * len(entry.types):
         return []
     strokes = []

@@ -27,11 +27,6 @@ def completed(setup: Setup | None) -> Setup:
     )
 
 
-def is_low_band(setup: Setup | None) -> bool:
-    """Whether it is at 2.4 GHz, where a stroke turns the phase under half as far as at 5 GHz."""
-    return completed(setup).carrier_hz < 3.5e9
-
-
 def sensitivity(setup: Setup | None) -> NDArray[np.float32]:
     """Turns of phase for 10 cm of the hand's motion along x, y and z.
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from recognizer.writing.lexicon import lexicon
 from recognizer.writing.reader import _search
-from recognizer.writing.reader._search import BACKWARDS, Costs
+from recognizer.writing.reader._search import BACKWARDS
+from recognizer.writing.reader.bands import HIGH, Band
 from recognizer.writing.reader.shapes import frames_of, templates
 from recognizer.writing.reader.trace import RATE_HZ, Pieces
 from recognizer.writing.reading import Stroke
 
-_SHARP, _BLURRED = Costs(), Costs(place_tolerance=0.12, shape_tolerance=0.045)
-_SHORTLISTS = {_SHARP: 40, _BLURRED: 150}
 _ILLEGIBLE = 9.0  # Nats a stroke. True characters cost under 7, and scribbles over 10.
 _HOPELESS = 30.0  # Nats behind the best, beyond which no context can rescue a character.
 _SURE_OF_MISTAKE = 0.3  # Nats by which a wrong order must beat the right one, its rarity counted.
@@ -58,15 +57,8 @@ class Match:
         return None if words.suspect[words.rows[self.char]] else self.first_wrong is None
 
 
-def matches(
-    pieces: Pieces, expected: Iterable[str] = (), is_blurred: bool = False, only: bool = False
-) -> list[Match]:
-    """The characters that fit, best first. Those `expected` are tried whatever they look like.
-
-    With `only`, no others are.
-    """
-    costs = _BLURRED if is_blurred else _SHARP
-    shortlist = 0 if only else _SHORTLISTS[costs]
+def matches(pieces: Pieces, band: Band = HIGH, expected: Iterable[str] = ()) -> list[Match]:
+    """The characters that fit, best first. Those `expected` are tried whatever they look like."""
     words, shapes = lexicon(), templates().shapes
     centre, scale = frames_of(pieces.shapes[pieces.likely], np.array([0]))
     seen = ((pieces.shapes - centre) / scale).astype(np.float32)
@@ -76,14 +68,14 @@ def matches(
         seen[pieces.likely], pieces.kinds[pieces.likely], shapes, words.types, words.first_stroke,
         count - slack, count + slack + 1,
     )  # fmt: skip
-    rows = np.argpartition(rough, shortlist)[:shortlist]
+    rows = np.argpartition(rough, band.shortlist)[: band.shortlist]
     rows = rows[rough[rows].argsort()]
     found, best = [], np.inf
     for row in dict.fromkeys([*(words.rows[char] for char in expected), *rows.tolist()]):
         strokes = slice(*words.first_stroke[row : row + 2])
         cost, path, standard, standard_path = _search.align(
             seen, pieces.kinds, pieces.atoms, pieces.doubt, pieces.skip,
-            shapes[strokes], words.types[strokes], costs, best + _HOPELESS,
+            shapes[strokes], words.types[strokes], band.costs, best + _HOPELESS,
         )  # fmt: skip
         best, mistake = min(best, cost), standard - cost
         path = path if mistake > _SURE_OF_MISTAKE else standard_path

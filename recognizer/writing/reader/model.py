@@ -170,7 +170,7 @@ class _Passage:
         return Reading(tuple(_character(*f, p) for f, p in zip(found, chances, strict=True)))
 
     def _weighed(self, written: Written) -> tuple[list[Match], np.ndarray]:
-        found = matches(written.pieces, self._decoder.expected(), written.is_blurred)
+        found = matches(written.pieces, written.band, self._decoder.expected())
         return found, self._decoder.add([m.char for m in found], [m.cost for m in found])
 
 

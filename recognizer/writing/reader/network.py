@@ -7,8 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from csi import Setup
-from recognizer.writing.reader.desk import is_low_band
 from recognizer.writing.reader.features import CHANNELS, CONDITIONS
 from recognizer.writing.reader.trace import RATE_HZ
 
@@ -139,12 +137,8 @@ class Network(nn.Module):
         }
 
 
-class Networks(nn.Module):
-    """One network for each band."""
+class Networks(nn.ModuleDict):
+    """One network for each band, by the name that the band gives."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.high, self.low = Network(), Network()
-
-    def suiting(self, setup: Setup | None) -> Network:
-        return self.low if is_low_band(setup) else self.high
+        super().__init__({"high": Network(), "low": Network()})

@@ -10,11 +10,13 @@ import numpy as np
 import torch
 
 from csi import Setup
-from recognizer.writing.reader.desk import is_low_band, sensitivity
+from recognizer.steps import at_steps
+from recognizer.writing.reader.bands import Band, band_of
+from recognizer.writing.reader.desk import sensitivity
 from recognizer.writing.reader.echo import Echo
 from recognizer.writing.reader.features import features
 from recognizer.writing.reader.network import STRIDE, Networks
-from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, at_steps, pieces
+from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
 
 # All in steps.
 _WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
@@ -31,14 +33,11 @@ _PACES = (1.0, 1.7)  # Any faster, and a short pause between characters would pa
 
 @dataclass(frozen=True)
 class Written:
-    """One character, not yet named. Its pieces count their steps from `start_s`.
-
-    At 2.4 GHz its track `is_blurred`.
-    """
+    """One character, not yet named. Its pieces count their steps from `start_s`."""
 
     start_s: float
     pieces: Pieces
-    is_blurred: bool
+    band: Band
 
 
 def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Trace:
@@ -47,7 +46,8 @@ def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Tra
     A first look finds the writer's tempo, and a second plays a slow writer faster. They are
     averaged, at 2.4 GHz with a third.
     """
-    network, turns, steps = networks.suiting(setup), sensitivity(setup), np.arange(len(values))
+    band = band_of(setup)
+    network, turns, steps = networks[band.network], sensitivity(setup), np.arange(len(values))
 
     @cache
     def view(pace: float) -> dict[str, np.ndarray]:
@@ -60,7 +60,7 @@ def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Tra
         return {name: at_steps(array, steps / pace) for name, array in arrays.items()}
 
     pace = float(np.clip(Trace(**view(_FIRST_PACE)).stroke_period_s() / _BEST_PERIOD_S, *_PACES))
-    paces = (_FIRST_PACE, pace, 1.0) if is_low_band(setup) else (_FIRST_PACE, pace)
+    paces = _FIRST_PACE, pace, *band.more_paces
     return Trace(**{name: np.mean([view(p)[name] for p in paces], 0) for name in view(pace)})
 
 
@@ -99,7 +99,7 @@ class Spotter:
                 break
             start, done = max(start - _MARGIN, done), min(end + _MARGIN, steps)
             start_s = float(self._time_s[self._done + start])
-            yield Written(start_s, pieces(trace[start:done]), is_low_band(setup))
+            yield Written(start_s, pieces(trace[start:done]), band_of(setup))
         else:
             done = max(done, steps - _SETTLED)
         history = _LIVE_HISTORY if self._live else _HISTORY

@@ -16,17 +16,6 @@ _LONGEST_PIECE = 4  # In atoms.
 _SURE = 7.0  # No single fall or lift is believed by more than this many nats.
 
 
-def at_steps(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """`values` by step, interpolated at fractional `steps`, and held after the last.
-
-    >>> at_steps(np.array([[0.0], [4.0]]), np.array([0.25, 3])).tolist()
-    [[1.0], [4.0]]
-    """
-    before, after = (np.minimum(steps.astype(int) + n, len(values) - 1) for n in (0, 1))
-    share = (steps % 1).astype(np.float32).reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] + share * (values[after] - values[before])
-
-
 @dataclass(frozen=True)
 class Trace:
     """The network's view of a recording, one row for each 1/25 s.

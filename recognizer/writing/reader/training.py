@@ -11,13 +11,12 @@ import torch
 from numpy.typing import NDArray
 from scipy.stats import unitary_group
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Module, functional
 from torch.utils.data import DataLoader, Dataset
 
 import csi
+from recognizer.steps import at_steps
 from recognizer.writing.reader.features import features
-from recognizer.writing.reader.network import Network
-from recognizer.writing.reader.trace import at_steps
 
 _WINDOWS = (112, 256, 384, 640, 768, 768, 1152, 1536)
 _CHECKPOINT_STEPS = 250
@@ -64,7 +63,7 @@ class Lesson:
 
 
 def train(
-    network: Network,
+    network: Module,
     examples: Sequence[Example],
     lesson: Lesson,
     checkpoint: Path | None = None,
@@ -79,7 +78,7 @@ def train(
         torch.optim.Muon(hidden, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
     )
-    parts: list[Network | torch.optim.Optimizer] = [network, *optimizers]
+    parts: list[Module | torch.optim.Optimizer] = [network, *optimizers]
     done = 0
     if checkpoint and checkpoint.exists():
         done, *states = torch.load(checkpoint, device, weights_only=True)

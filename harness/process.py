@@ -1,0 +1,13 @@
+"""Settings for the processes that are ours alone: the command's, and its workers'."""
+
+import atexit
+import gc
+
+# Sums split over threads round differently, so each piece of work gets one thread, everywhere.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def collect_seldom() -> None:
+    """Imports make a million lasting objects, which the collector would search again and again."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -1,0 +1,33 @@
+"""What the reader does differently at 2.4 GHz, where a stroke turns the phase half as far."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from csi import Setup
+from recognizer.writing.reader._search import Costs
+from recognizer.writing.reader.desk import completed
+
+
+@dataclass(frozen=True)
+class Band:
+    """How to read at one carrier.
+
+    Attributes:
+        network: the name of its network.
+        more_paces: further speeds at which a recording is played, to average the views.
+        costs, shortlist: how a misfit counts, and how many characters are tried in full.
+    """
+
+    network: str
+    more_paces: tuple[float, ...]
+    costs: Costs
+    shortlist: int
+
+
+HIGH = Band("high", (), Costs(), 40)
+LOW = Band("low", (1.0,), Costs(place_tolerance=0.12, shape_tolerance=0.045), 150)
+
+
+def band_of(setup: Setup | None) -> Band:
+    return LOW if completed(setup).carrier_hz < 3.5e9 else HIGH
