@@ -42,23 +42,26 @@ def from_a_file(reader: WritingRecognizer) -> None:
     )
 
 
-def live(reader: WritingRecognizer, writers: int = 8, each: int = 5) -> None:
+def live(reader: WritingRecognizer, writers: int = 40, each: int = 5) -> None:
     """The delay counts the wait for frames, and the processor time of the call that answers."""
-    delays_s, right = [], 0
+    delays_s, right, heard_s, spent_s = [], 0, 0, 0
     for writer in range(writers):
         text = TEXT[writer * each : (writer + 1) * each + 1]  # The last only keeps frames coming.
         (frames, lifts_s), listener = passage(writer, text), reader.listen()
         for start_s in np.arange(0, lifts_s[-2] + 5, CHUNK_S):
             first, last = np.searchsorted(frames.time_s, (start_s, start_s + CHUNK_S))
             began_s = time.process_time()
-            for character in listener.feed(frames[first:last]):
+            characters = listener.feed(frames[first:last])
+            took_s = time.process_time() - began_s
+            heard_s, spent_s = heard_s + CHUNK_S, spent_s + took_s
+            for character in characters:
                 index = abs(lifts_s - character.end_s).argmin()
-                now_s = start_s + CHUNK_S + time.process_time() - began_s
-                delays_s.append(now_s - lifts_s[index])
+                delays_s.append(start_s + CHUNK_S + took_s - lifts_s[index])
                 right += character.char == text[index]
     print(
         f"live: {len(delays_s)} answers, {right} of {writers * each} right; after the last lift "
-        f"{np.median(delays_s):.2f} s at the median, {max(delays_s):.2f} s at most"
+        f"{np.median(delays_s):.2f} s at the median, {max(delays_s):.2f} s at most, "
+        f"{sum(s > 2.5 for s in delays_s)} over 2.5 s; {spent_s / heard_s:.0%} of a core"
     )
 
 

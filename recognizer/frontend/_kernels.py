@@ -1,4 +1,7 @@
-"""The front end's compiled loops. Each carries its state in arrays, so chunking changes nothing."""
+"""The front end's compiled loops. Each carries its state in arrays, so chunking changes nothing.
+
+They spell out what NumPy would do in one call, because numba takes seconds to compile such calls.
+"""
 
 from typing import NamedTuple
 
@@ -164,15 +167,19 @@ def _slope(rows: np.ndarray, offsets_hz: np.ndarray) -> float:
 
 
 @_compiled
-def _restart(reference: Reference, packet: np.ndarray, offsets_hz: np.ndarray, shape: int) -> None:
+def _restart(
+    reference: Reference, packet: np.ndarray, offsets_hz: np.ndarray, step_hz: float
+) -> None:
     reference.channel[:] = 0
     reference.packets[:] = 0
     reference.lean[:] = 1
-    reference.shape[0] = shape
-    step_hz = np.median(np.diff(offsets_hz)) if len(offsets_hz) > 1 else 0.0
     for stream in range(packet.shape[1]):
-        turn = np.angle(_lagged(np.ascontiguousarray(packet[:, stream]), 1))
-        reference.twist[stream] = np.exp(-1j * (turn / step_hz if step_hz else 0.0) * offsets_hz)
+        total = np.complex64(0)
+        for port in range(len(packet)):
+            total += _lagged(packet[port][stream : stream + 1], 1)
+        slope = np.angle(total) / step_hz if step_hz else 0.0
+        for k in range(len(offsets_hz)):
+            reference.twist[stream, k] = np.exp(-1j * slope * offsets_hz[k])
 
 
 @_compiled
@@ -203,6 +210,7 @@ def align(
     time_s: np.ndarray,
     shapes: np.ndarray,
     offsets_by_shape_hz: np.ndarray,
+    steps_by_shape_hz: np.ndarray,
     edges: np.ndarray,
     has_phase: bool,
     reference: Reference,
@@ -220,7 +228,8 @@ def align(
             continue
         offsets_hz = offsets_by_shape_hz[shapes[i]]
         if shapes[i] != reference.shape[0]:
-            _restart(reference, csi[i], offsets_hz, shapes[i])
+            reference.shape[0] = shapes[i]
+            _restart(reference, csi[i], offsets_hz, steps_by_shape_hz[shapes[i]])
 
         cross[:] = 0
         expected = measured = total = 0.0

@@ -135,7 +135,8 @@ class _Grid:
         self.sums = np.zeros((0, series, parts), np.float32)
         self.cover = np.zeros((0, series), np.float32)
         self.first_cell = 0
-        self._last = np.zeros((series, parts), np.float32), np.full(series, -np.inf)
+        self.last_position = np.full(series, -np.inf)
+        self._last = np.zeros((series, parts), np.float32), self.last_position
 
     def add(
         self, values: np.ndarray, present: np.ndarray, at: np.ndarray, gap: float, cells: int
@@ -174,6 +175,8 @@ class _Cleaner:
         )
         bands = min(settings.bands, subcarriers)
         self._edges = np.arange(bands + 1) * subcarriers // bands
+        gaps_hz = np.diff(self._offsets_hz) if subcarriers > 1 else 0 * self._offsets_hz
+        self._steps_hz = np.median(gaps_hz, axis=1)
         self._bands_hz = np.add.reduceat(opening.offsets_hz, self._edges[:-1]) / np.diff(
             self._edges
         )
@@ -217,8 +220,8 @@ class _Cleaner:
         present = frames.present & chosen[:, None, None]
         values = np.ascontiguousarray(frames.csi, np.complex64)
         bands = kernels.align(
-            values, present, time_s, shapes, self._offsets_hz, self._edges, self._has_phase,
-            self._reference,
+            values, present, time_s, shapes, self._offsets_hz, self._steps_hz, self._edges,
+            self._has_phase, self._reference,
         )  # fmt: skip
         power_db = _power_db(frames)
         if frames.header is not None:
@@ -240,13 +243,22 @@ class _Cleaner:
         self._channel.add(packets.parts, packets.pairs, *place)
         self._power.add(packets.power_db[..., None], np.isfinite(packets.power_db), *place)
 
+    def _settled(self) -> int:
+        """The first cell that a later packet can reach, by a line from the last of its series."""
+        surely = self._cells - 1 - int(np.ceil(self._gap))
+        if not self._unjudged or not len(self._unjudged.position):
+            return surely
+        now = self._unjudged.position[0]
+        last = np.r_[self._channel.last_position, self._power.last_position]
+        return max(surely, int(last[now - last <= self._gap].min(initial=now)))
+
     def take(self, final: bool) -> Cleaned:
         """The samples that no later packet can change."""
         if final and self._unjudged:
             self._resample(self._unjudged)
             self._unjudged = None
-        waiting = 0 if final else 1 + int(np.ceil(self._gap)) + self._half
-        cells = np.arange(self._given, max(self._given, self._cells - waiting))
+        stop = self._cells if final else self._settled() - self._half
+        cells = np.arange(self._given, max(self._given, stop))
         start = self._given - self._channel.first_cell
         span = slice(start, start + len(cells))
         channel, power = self._channel, self._power

@@ -57,12 +57,17 @@ def warp(
     """
     cells = templates.shape[1]
     products = query @ templates
-    squares = (templates * templates).sum(axis=0)
+    squares = np.zeros(cells, np.float32)
+    for feature in range(len(templates)):
+        for k in range(cells):
+            squares[k] += templates[feature, k] * templates[feature, k]
     above, row = np.full(cells + LANES, _FAR), np.full(cells + LANES, _FAR)
     above[:LANES] = 0
     toll = np.float32(stiffness)
     for step in range(len(query)):
-        cost, square = products[step], (query[step] * query[step]).sum()
+        cost, square = products[step], np.float32(0)
+        for value in query[step]:
+            square += value * value
         for k in range(cells):
             cost[k] = np.sqrt(max(square + squares[k] - cost[k] - cost[k], np.float32(0)))
         straight, reached = above[LANES:], row[LANES:]

@@ -1,4 +1,7 @@
-"""Compiled searches behind `matching`. Costs are in nats, and lower is better."""
+"""Compiled searches behind `matching`. Costs are in nats, and lower is better.
+
+Small array operations are spelt out as loops, which numba compiles many seconds sooner.
+"""
 
 from typing import NamedTuple
 
@@ -34,6 +37,16 @@ class Costs(NamedTuple):
 
 
 @njit(cache=True, fastmath=True)
+def _moments(line: np.ndarray) -> tuple[float, float, float]:
+    """The mean x and y of points, and their mean squared distance from there."""
+    x = y = square = 0.0
+    for p in range(POINTS):
+        x, y = x + line[p, 0] / POINTS, y + line[p, 1] / POINTS
+        square += (line[p, 0] * line[p, 0] + line[p, 1] * line[p, 1]) / POINTS
+    return x, y, square - x * x - y * y
+
+
+@njit(cache=True, fastmath=True)
 def rough_costs(
     seen: np.ndarray,
     kinds: np.ndarray,
@@ -53,9 +66,10 @@ def rough_costs(
     dx, dy = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32)
     by_type = np.zeros((_TYPES, lanes), np.float32)
     for i in range(count):
-        x[i], y[i] = seen[i, :, 0].mean(), seen[i, :, 1].mean()
-        dx[i], dy[i] = seen[i, -1] - seen[i, 0]
-        by_type[:, i] = 0.4 * np.minimum(np.minimum(kinds[i, :_TYPES], kinds[i, _TYPES:] + 2), 6)
+        x[i], y[i] = _moments(seen[i])[:2]
+        dx[i], dy[i] = seen[i, -1, 0] - seen[i, 0, 0], seen[i, -1, 1] - seen[i, 0, 1]
+        for way in range(_TYPES):
+            by_type[way, i] = 0.4 * min(kinds[i, way], kinds[i, _TYPES + way] + 2, 6)
     out = np.full(len(first_stroke) - 1, _NEVER)
     nearest = np.empty(lanes, np.float32)
     worst, per_place, per_chord = np.float32(6), np.float32(50), np.float32(20)
@@ -78,7 +92,9 @@ def rough_costs(
                 nearest[i] = min(nearest[i], cost)
                 best = min(best, cost)
             total += best
-        out[char] = total + nearest[:count].sum()
+        for i in range(count):
+            total += nearest[i]
+        out[char] = total
     return out
 
 
@@ -88,7 +104,10 @@ def _variants(shapes: np.ndarray) -> np.ndarray:
     out = np.empty((len(shapes), 3, POINTS, 2), np.float32)
     arc = np.zeros(2 * POINTS, np.float32)
     for j in range(len(shapes)):
-        out[j, FORWARDS], out[j, BACKWARDS], out[j, MERGED] = shapes[j], shapes[j, ::-1], shapes[j]
+        for p in range(POINTS):
+            for axis in range(2):
+                out[j, FORWARDS, p, axis] = out[j, MERGED, p, axis] = shapes[j, p, axis]
+                out[j, BACKWARDS, POINTS - 1 - p, axis] = shapes[j, p, axis]
         if j + 1 == len(shapes):
             break
         both = shapes[j : j + 2].reshape(-1, 2)
@@ -114,7 +133,7 @@ def _pair_costs(
     for j in range(len(variants)):
         for way in range(3):
             line = variants[j, way]
-            size = np.float32(line[:, 0].var() + line[:, 1].var())
+            size = np.float32(_moments(line)[2])
             slack = costs.shape_tolerance**2 + costs.shape_tolerance_per_size**2 * size
             for i in range(len(seen)):
                 x = y = square = np.float32(0)
@@ -168,7 +187,7 @@ def _best_path(
     skip: np.ndarray,
     pairs: np.ndarray,
     costs: Costs,
-    in_order: bool,
+    any_order: bool,
 ) -> tuple[float, np.ndarray]:
     """The cheapest way to spend the atoms, in time order, on distinct strokes.
 
@@ -192,7 +211,7 @@ def _best_path(
             for piece in range(first, after):
                 end, turn = atoms[piece, 1], 0.0
                 bar = cost[end].max()
-                for j in range(last + 1 if in_order else 0, strokes):
+                for j in range(0 if any_order else last + 1, strokes):
                     if used >> j & 1:
                         continue
                     base = so_far + costs.doubt * doubt[piece]
@@ -202,21 +221,22 @@ def _best_path(
                         total, to = base + pairs[piece, j, way], j + (way == MERGED)
                         if total >= bar or to == strokes or used >> to & 1:
                             continue
-                        if not (in_order and way == BACKWARDS):
+                        if any_order or way != BACKWARDS:
                             now = used | 1 << j | 1 << to
                             _keep(cost, state, end, total, now, to, node, slot, piece, j, way)
         first = after
     for slot in range(_BEAM):
         for j in range(strokes):
             cost[-1, slot] += costs.missing * (1 - (state[-1, slot, 0] >> j & 1))
-    node, slot, count = nodes - 1, cost[-1].argmin(), 0
-    path = np.empty((nodes, 3), np.int64)
+    node, slot, row = nodes - 1, cost[-1].argmin(), nodes
+    least, path = cost[-1, slot], np.empty((nodes, 3), np.int64)
     while node:
         if state[node, slot, 4] >= 0:
-            path[count] = state[node, slot, 4:]
-            count += 1
+            row -= 1
+            for field in range(3):
+                path[row, field] = state[node, slot, 4 + field]
         node, slot = state[node, slot, 2], state[node, slot, 3]
-    return cost[-1].min(), path[:count][::-1].copy()
+    return least, path[row:]
 
 
 @njit(cache=True)
@@ -224,24 +244,22 @@ def _fitted_map(
     seen: np.ndarray, variants: np.ndarray, path: np.ndarray, stiffness: float
 ) -> np.ndarray:
     """The affine map (3, 2) that lays the seen strokes on their partners, held near no change."""
-    gram, target = np.diag(np.array([stiffness, stiffness, 0.1])), np.zeros((3, 2))
-    target[0, 0] = target[1, 1] = stiffness
-    for piece, stroke, way in path:
+    system = np.zeros((3, 5))  # The Gram matrix, then the right-hand sides.
+    system[0, 0] = system[1, 1] = system[0, 3] = system[1, 4] = stiffness
+    system[2, 2] = 0.1
+    for row in range(len(path)):
+        line, partner = seen[path[row, 0]], variants[path[row, 1], path[row, 2]]
         for p in range(POINTS):
-            point = (seen[piece, p, 0], seen[piece, p, 1], np.float32(1))
+            point = (line[p, 0], line[p, 1], np.float32(1), partner[p, 0], partner[p, 1])
             for a in range(3):
-                for b in range(3):
-                    gram[a, b] += point[a] * point[b]
-                for b in range(2):
-                    target[a, b] += point[a] * variants[stroke, way, p, b]
+                for b in range(5):
+                    system[a, b] += point[a] * point[b]
     for a in range(3):  # Gauss-Jordan: the matrix is positive definite.
-        target[a] /= gram[a, a]
-        gram[a] /= gram[a, a]
         for b in range(3):
-            if b != a:
-                target[b] -= gram[b, a] * target[a]
-                gram[b] -= gram[b, a] * gram[a]
-    return target.astype(np.float32)
+            share = (system[b, a] - (a == b)) / system[a, a]
+            for c in range(5):
+                system[b, c] -= share * system[a, c]
+    return system[:, 3:]
 
 
 @njit(cache=True, fastmath=True)
@@ -261,18 +279,23 @@ def align(
     Returns the cost and path in any order, and the same in the standard order. A character whose
     first cost is above `give_up` gets no second look.
     """
-    variants = _variants(shapes)
+    variants, any_order = _variants(shapes), np.bool_(True)  # A literal would compile twice.
     pairs = _pair_costs(seen, kinds, variants, types, costs)
-    cost, path = _best_path(atoms, doubt, skip, pairs, costs, False)
+    cost, path = _best_path(atoms, doubt, skip, pairs, costs, any_order)
     if cost > give_up:
         return float(cost), path, float(_NEVER), path
     warp = _fitted_map(seen, variants, path, costs.stiffness)
-    moved = seen[:, :, :1] * warp[0] + seen[:, :, 1:] * warp[1] + warp[2]
+    moved = np.empty(seen.shape, np.float32)
+    for i in range(len(seen)):
+        for p in range(POINTS):
+            x, y = seen[i, p, 0], seen[i, p, 1]
+            for axis in range(2):
+                moved[i, p, axis] = x * warp[0, axis] + y * warp[1, axis] + warp[2, axis]
     pairs = _pair_costs(moved, kinds, variants, types, costs)
     strain = (warp[0, 0] - 1) ** 2 + (warp[1, 1] - 1) ** 2 + warp[0, 1] ** 2 + warp[1, 0] ** 2
     strain *= costs.stiffness * costs.place / (POINTS * costs.place_tolerance**2) / 2
-    cost, path = _best_path(atoms, doubt, skip, pairs, costs, False)
-    standard, standard_path = _best_path(atoms, doubt, skip, pairs, costs, True)
+    cost, path = _best_path(atoms, doubt, skip, pairs, costs, any_order)
+    standard, standard_path = _best_path(atoms, doubt, skip, pairs, costs, not any_order)
     if standard <= cost:
         cost, path = standard, standard_path
     return float(cost + strain), path, float(standard + strain), standard_path

@@ -21,10 +21,12 @@ from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
 # All in steps.
 _WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
 _HISTORY, _LIVE_HISTORY = 6 * RATE_HZ, 20 * RATE_HZ  # The past still shows the hand's signature.
-_SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 30
-_LIVE_PERIOD = 4
+_SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 25
+_LIVE_PERIOD = 3
 _SHORTEST = RATE_HZ // 2
 _MARGIN = 6
+
+_SURELY_DOWN = 3.0  # log-odds
 
 _BEST_PERIOD_S = 1.6  # From one stroke to the next, in the middle of what the networks learnt.
 _FIRST_PACE = 1.2
@@ -74,28 +76,28 @@ class Spotter:
     def __init__(self, networks: Networks, live: bool = False) -> None:
         self._networks, self._live = networks, live
         self._values, self._time_s = np.zeros((0, 3, 3), np.complex64), np.zeros(0)
-        self._done = self._fresh = 0
+        self._done = self._to_wait = 0
         self._window = _WINDOW
 
     def feed(self, echo: Echo, final: bool = False) -> Iterator[Written]:
         """The characters that `echo` completes; with `final`, all that remain."""
         self._values = np.concatenate([self._values, echo.values])
         self._time_s = np.concatenate([self._time_s, echo.time_s])
-        self._fresh += len(echo.values)
+        self._to_wait -= len(echo.values)
         while len(self._values) > self._window:
             yield from self._look(echo.setup, final=False)
-        is_due = final or (self._live and self._fresh >= _LIVE_PERIOD)
+        is_due = final or (self._live and self._to_wait <= 0)
         if is_due and len(self._values) - self._done >= _SHORTEST:
             yield from self._look(echo.setup, final)
 
     def _look(self, setup: Setup | None, final: bool) -> Iterator[Written]:
         trace = trace_of(self._networks, self._values[: self._window], setup)[self._done :]
-        steps, done = len(trace.down), 0
+        steps, done, is_open = len(trace.down), 0, False
         is_full = len(self._values) > self._window
         for start, end in trace.spans():
             is_cramped = is_full and start < 2 * _SETTLED and self._window >= _LONGEST_WINDOW
             if not (final or is_cramped or self._has_ended(trace, end)):
-                done = max(done, start - _SETTLED)
+                done, is_open = max(done, start - _SETTLED), True
                 break
             start, done = max(start - _MARGIN, done), min(end + _MARGIN, steps)
             start_s = float(self._time_s[self._done + start])
@@ -107,10 +109,13 @@ class Spotter:
         if is_full:  # A character that fills the window needs a wider one.
             self._window = _WINDOW if past > _SETTLED else self._window + _WINDOW // 2
         self._values, self._time_s = self._values[past:], self._time_s[past:]
-        self._done, self._fresh = self._done + done - past, 0
+        self._done += done - past
+        # A character not yet seen, or whose brush was down just now, cannot end for a while.
+        lifted = np.argmax(np.r_[trace.down[::-1], np.inf] > _SURELY_DOWN) if is_open else 0
+        self._to_wait = max(_LIVE_PERIOD, _LIVE_SETTLED - int(lifted))
 
     def _has_ended(self, trace: Trace, end: int) -> bool:
         after = trace.inside[end:]
-        if self._live and len(after) >= _LIVE_SETTLED and after[8:20].max() < -3:
-            return True
+        if self._live and len(after) >= _LIVE_SETTLED:  # The longer the wait, the less proof.
+            return bool(after[8:16].max() < -3 + 0.2 * (len(after) - _LIVE_SETTLED))
         return len(after) >= _SETTLED

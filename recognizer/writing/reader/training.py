@@ -19,6 +19,7 @@ from recognizer.steps import at_steps
 from recognizer.writing.reader.features import features
 
 _WINDOWS = (112, 256, 384, 640, 768, 768, 1152, 1536)
+_EDGE_STEPS, _EDGE_WEIGHT = 60, 4.0  # Live, a window's last steps say that a character has ended.
 _CHECKPOINT_STEPS = 250
 
 
@@ -144,7 +145,9 @@ def _window(
         return out
 
     labels = [padded(x[nearest].astype(np.int64), -1) for x in (example.character, example.kind)]
-    return [padded(inputs), conditions, *labels, padded(place)]
+    urgency = np.ones(steps, np.float32)
+    urgency[: len(at)][-_EDGE_STEPS:] = _EDGE_WEIGHT
+    return [padded(inputs), conditions, *labels, padded(place), urgency]
 
 
 def _with_other_antennas(
@@ -164,7 +167,7 @@ def _with_other_antennas(
 
 
 def _losses(
-    outputs: dict[str, Tensor], character: Tensor, kind: Tensor, place: Tensor
+    outputs: dict[str, Tensor], character: Tensor, kind: Tensor, place: Tensor, urgency: Tensor
 ) -> dict[str, Tensor]:
     inside, down = character >= 0, kind >= 0
     log_loss = functional.binary_cross_entropy_with_logits
@@ -185,8 +188,8 @@ def _losses(
         outputs["kinds"].flatten(0, 1), kind[:, ::2].flatten(), ignore_index=-1, reduction="sum"
     )
     return {
-        "inside": log_loss(outputs["inside"], inside.float()),
-        "down": 2 * log_loss(outputs["down"], down.float()),
+        "inside": log_loss(outputs["inside"], inside.float(), urgency),
+        "down": 2 * log_loss(outputs["down"], down.float(), urgency),
         "place": 6 * distance(astray, 0.3 * inside + down),
         "move": 15 * (moves[0] + moves[1]),
         "kinds": 0.6 * kinds / down[:, ::2].sum().clamp(min=1),
