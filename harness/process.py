@@ -9,5 +9,5 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 def collect_seldom() -> None:
     """Imports make a million lasting objects, which the collector would search again and again."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000, 50, 100)
     atexit.register(gc.freeze)

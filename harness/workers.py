@@ -115,6 +115,11 @@ class Workers:
 
         try:
             for item in items:
+                if here and not store:
+                    result = work(item)
+                    self._progress.advance(bar)
+                    yield result
+                    continue
                 job = _Job(partial(_pickled, work, item))
                 if store:
                     job.key = store.key(stem, item)

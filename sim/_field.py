@@ -386,9 +386,12 @@ def respond(
         _scatter(pose, parts, sources, surfaces, wavelength, nodes, fields, weights)
         for r in range(receivers):
             for t in range(senders):
-                for lane in range(min(WIDTH, len(samples) - first)):
-                    spectrum = fetch(spectra, (r, t, terms))
+                for lane in range(0, min(WIDTH, len(samples) - first), 2):  # Two share each load.
+                    one = two = fetch(spectra, (r, t, terms))
                     for term in range(terms):
-                        re, im = weights[r, t, term, 0, lane], weights[r, t, term, 1, lane]
-                        spectrum += complex(re, im) * fetch(spectra, (r, t, term))
-                    store_spectrum(out, (first + lane, r, t), spectrum)
+                        shape, w = fetch(spectra, (r, t, term)), weights[r, t, term]
+                        one += complex(w[0, lane], w[1, lane]) * shape
+                        two += complex(w[0, lane + 1], w[1, lane + 1]) * shape
+                    store_spectrum(out, (first + lane, r, t), one)
+                    if first + lane + 1 < len(samples):
+                        store_spectrum(out, (first + lane + 1, r, t), two)
