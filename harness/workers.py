@@ -27,8 +27,12 @@ if TYPE_CHECKING:
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# Loading torch would pass for a leak, and the worker would be started again.
-_WORKER_ENV = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+_WORKER_ENV = ONE_THREAD | {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",  # Loading torch would pass for a leak, and cause a restart.
+    # Or glibc would hand each trial's memory back to the system, and fault it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 _MOST_LOSSES = 3
 
 

@@ -159,21 +159,19 @@ def train_reader(
         int, typer.Option(min=1, help="Simulated recordings, of about a minute each.")
     ] = 8000,
     steps: Annotated[int, typer.Option(min=1, help="Batches to train on.")] = 14000,
-    batch: Annotated[
-        int, typer.Option(min=1, help="Length of a batch, in steps of 1/25 s.")
-    ] = 6144,
-    device: Annotated[str, typer.Option(help="Where torch computes, such as cuda.")] = "cpu",
+    start: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Go on from this one, with a new --seed.")
+    ] = None,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Much faster with AVX-512 BF16, slower without.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     jobs: Jobs = None,
 ) -> None:
-    """Train the calligraphy reader from nothing, as the bundled one was. It can resume."""
+    """Train the calligraphy reader on simulated writers, as the bundled one was. It can resume."""
     from harness.console import say
     from harness.writing.pretrain import pretrain
     from recognizer.writing.reader.training import Lesson
 
-    course = Lesson(steps, batch_steps=batch, bfloat16=bfloat16, seed=seed, device=device)
-    pretrain(out, recordings, course, jobs)
+    pretrain(out, recordings, Lesson(steps, bfloat16=bfloat16, seed=seed), start, jobs)
     say(f"Model: {out}", "bold")

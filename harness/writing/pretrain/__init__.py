@@ -1,4 +1,4 @@
-"""Train the reader from nothing, on simulated recordings. This made the bundled model."""
+"""Train the reader on simulated recordings. This made the bundled model."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn import Module
 
 from csi import InputError
 from harness.checkpoints import digest
@@ -24,40 +25,32 @@ _SHARD = 100  # Recordings in one file.
 _BY_STEP = [field.name for field in fields(Example) if field.name != "sensitivity"]
 
 
-def pretrain(out: Path, recordings: int, course: Lesson, jobs: int | None = None) -> None:
+def pretrain(
+    out: Path, recordings: int, course: Lesson, start: Path | None = None, jobs: int | None = None
+) -> None:
     """Simulate, train, and write the new file `out`. Interrupted, it resumes from `OUT.work`."""
     if out.exists():
         raise InputError(f"{out}: already exists; choose a new --out")
-    try:
-        torch.zeros(1, device=course.device)
-    except (AssertionError, RuntimeError) as error:
-        raise InputError(f"--device {course.device}: torch cannot compute there") from error
-    if course.device != "cpu":
-        course = replace(course, loaders=max(1, Workers(jobs).jobs - 2))
+    torch.manual_seed(course.seed)
+    networks = WritingRecognizer.load(start, None).networks if start else Networks()
     work = out.with_name(f"{out.name}.work")
     work.mkdir(exist_ok=True)
-    torch.manual_seed(course.seed)
-    networks = Networks()
-    high, low = networks["high"], networks["low"]
-    _teach(high, work, range(recordings), 0.25, course, jobs)
+    _teach(networks["high"], work, range(recordings), 0.25, course, jobs)
     # The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas.
-    low.load_state_dict(high.state_dict())
+    if not start:
+        networks["low"].load_state_dict(networks["high"].state_dict())
     further = replace(course, steps=-(-2 * course.steps // 3), rate=2e-3, fewer=(0.3, 0.45))
-    _teach(low, work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
+    _teach(networks["low"], work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
     WritingRecognizer(None, networks).save(out)
     shutil.rmtree(work)
 
 
 def _teach(
-    network: torch.nn.Module,
-    work: Path,
-    numbers: range,
-    low_band: float,
-    course: Lesson,
-    jobs: int | None,
+    network: Module, work: Path, numbers: range, low_band: float, course: Lesson, jobs: int | None
 ) -> None:
     examples = list(_simulated(work, numbers, low_band, course.seed, jobs))
-    checkpoint = work / f"training-{digest(str(numbers), replace(course, loaders=0))}.pt"
+    first = [weights.numpy() for weights in network.state_dict().values()]
+    checkpoint = work / f"training-{digest(numbers, course, first)}.pt"
     with progress_bars() as bars:
         bar = bars.add_task("Train", total=course.steps)
         train(network, examples, course, checkpoint, lambda at, _: bars.update(bar, completed=at))

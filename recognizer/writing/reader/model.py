@@ -36,6 +36,7 @@ class WritingRecognizer:
 
     Attributes:
         language: the language model; None to judge by the strokes alone.
+        networks: what it has learnt, for each band.
         adapted_on: how many characters and strokes `fit` has learnt from.
     """
 
@@ -46,7 +47,7 @@ class WritingRecognizer:
     ) -> None:
         self.language = LanguageModel.bundled() if language == "bundled" else language
         self.adapted_on = 0
-        self._networks = networks or _bundled()
+        self.networks = networks or _bundled()
 
     def prepare(self, frames: Frames) -> Echo:
         """The small part of a recording that the other methods use."""
@@ -54,23 +55,23 @@ class WritingRecognizer:
 
     def read(self, recording: Frames | Echo, copybook: str | None = None) -> Reading:
         """Split a continuous recording and read it. `copybook` is the text being copied."""
-        written = Spotter(self._networks).feed(_prepared(recording), final=True)
+        written = Spotter(self.networks).feed(_prepared(recording), final=True)
         return _Passage(self.language, copybook).whole(written)
 
     def read_chunks(self, chunks: Iterable[Frames], copybook: str | None = None) -> Reading:
         """`read`, for a recording that is too long to hold."""
-        return _Passage(self.language, copybook).whole(_Ear(self._networks, live=False).all(chunks))
+        return _Passage(self.language, copybook).whole(_Ear(self.networks, live=False).all(chunks))
 
     def listen(self, copybook: str | None = None) -> Listener:
         """A reader for one live stream."""
-        return Listener(_Ear(self._networks, live=True), _Passage(self.language, copybook))
+        return Listener(_Ear(self.networks, live=True), _Passage(self.language, copybook))
 
     def stroke_types(self, recording: Frames | Echo) -> tuple[int, ...]:
         """For a recording of one stroke: indices into `STROKE_TYPES`, the likeliest first."""
         echo = _prepared(recording)
         if not 0.3 <= len(echo.values) / RATE_HZ <= 60:
             raise UnusableRecordingError("a recording of one stroke must last from 0.3 to 60 s")
-        trace = trace_of(self._networks, echo.values, echo.setup)
+        trace = trace_of(self.networks, echo.values, echo.setup)
         votes = expit(trace.down) @ log_softmax(trace.kinds, 1)[:, : len(STROKE_TYPES)]
         return tuple(np.argsort(-votes).tolist())
 
@@ -85,9 +86,9 @@ class WritingRecognizer:
 
         if len(recordings) != len(labels):
             raise InputError(f"{len(recordings)} recordings have {len(labels)} labels")
-        networks = deepcopy(self._networks)
+        networks = deepcopy(self.networks)
         self.adapted_on += adapt(networks, list(map(_prepared, recordings)), labels)
-        self._networks = networks
+        self.networks = networks
         return self
 
     def calibrated(self, recordings: Sequence[Frames | Echo]) -> Self:
@@ -96,9 +97,7 @@ class WritingRecognizer:
 
     def to_stored(self) -> store.Stored:
         """The networks, in half precision. The language model has a file of its own."""
-        weights = {
-            name: value.half().numpy() for name, value in self._networks.state_dict().items()
-        }
+        weights = {name: value.half().numpy() for name, value in self.networks.state_dict().items()}
         return store.Stored(KIND, {"adapted_on": self.adapted_on}, weights)
 
     @classmethod

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy.stats import unitary_group
 from torch import Tensor
 from torch.nn import Module, functional
-from torch.utils.data import DataLoader, Dataset
 
 import csi
 from recognizer.steps import at_steps
@@ -49,8 +48,6 @@ class Lesson:
         fewer: how often to drop a stream, and how often a port. With None no antenna is dropped
             and no streams are mixed, which a model for one desk need not bear.
         bfloat16: three times as fast on a CPU with AVX-512 BF16, and far slower on others.
-        device: where torch computes, such as "cuda".
-        loaders: processes that make batches meanwhile. A GPU needs a dozen to keep it busy.
     """
 
     steps: int
@@ -59,8 +56,6 @@ class Lesson:
     fewer: tuple[float, float] | None = (0.23, 0.15)
     bfloat16: bool = False
     seed: int = 0
-    device: str = "cpu"
-    loaders: int = 0
 
 
 def train(
@@ -71,8 +66,6 @@ def train(
     progress: Callable[[int, dict[str, float]], None] = lambda step, losses: None,
 ) -> None:
     """Change the network in place, starting from `checkpoint` if that exists."""
-    device = torch.device(lesson.device)
-    network.to(device)
     hidden = [p for p in network.parameters() if p.ndim == 2 and min(p.shape) >= 64]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in hidden)]
     optimizers = (
@@ -82,16 +75,21 @@ def train(
     parts: list[Module | torch.optim.Optimizer] = [network, *optimizers]
     done = 0
     if checkpoint and checkpoint.exists():
-        done, *states = torch.load(checkpoint, device, weights_only=True)
+        done, *states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    steps = range(done, lesson.steps)
-    batches = DataLoader(
-        _Batches(examples, lesson), None, sampler=steps, num_workers=lesson.loaders
-    )
-    for step, batch in zip(steps, batches, strict=True):
-        echo, conditions, *truth = (part.to(device) for part in batch)
-        with torch.autocast(device.type, torch.bfloat16, enabled=lesson.bfloat16):
+    lengths = np.array([len(example.echo) for example in examples], float)
+    for step in range(done, lesson.steps):
+        rng = csi.rng(lesson.seed, "batch", step)
+        steps = min(rng.choice(_WINDOWS), int(lengths.max() + 3) // 4 * 4)
+        chosen = rng.choice(
+            len(examples), -(-lesson.batch_steps // steps), p=lengths / lengths.sum()
+        )
+        windows = [_window(examples[index], steps, lesson.fewer, rng) for index in chosen]
+        echo, conditions, *truth = (
+            torch.from_numpy(np.stack(x)) for x in zip(*windows, strict=True)
+        )
+        with torch.autocast("cpu", torch.bfloat16, enabled=lesson.bfloat16):
             outputs = network(echo, conditions)
         losses = _losses(outputs, *truth)
         torch.stack(list(losses.values())).sum().backward()
@@ -106,24 +104,6 @@ def train(
             torch.save([step + 1, *(part.state_dict() for part in parts)], draft)
             draft.replace(checkpoint)
         progress(step + 1, {name: loss.item() for name, loss in losses.items()})
-    network.cpu()
-
-
-class _Batches(Dataset):
-    """Each step's windows, which depend on the seed and the step alone."""
-
-    def __init__(self, examples: Sequence[Example], lesson: Lesson) -> None:
-        self._examples, self._lesson = examples, lesson
-        self._lengths = np.array([len(example.echo) for example in examples], float)
-
-    def __getitem__(self, step: int) -> list[np.ndarray]:
-        lesson, lengths = self._lesson, self._lengths
-        rng = csi.rng(lesson.seed, "batch", step)
-        steps = min(rng.choice(_WINDOWS), int(lengths.max() + 3) // 4 * 4)
-        count = -(-lesson.batch_steps // steps)
-        chosen = rng.choice(len(lengths), count, p=lengths / lengths.sum())
-        windows = [_window(self._examples[index], steps, lesson.fewer, rng) for index in chosen]
-        return [np.stack(part) for part in zip(*windows, strict=True)]
 
 
 def _window(
