@@ -1,6 +1,8 @@
 """YAML 1.2 as plain values that remember where they were typed. Reading it runs no code."""
 
 import copy
+import re
+import unicodedata
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -129,6 +131,12 @@ def parse(text: str, name: str, folder: Path | None = None) -> Document:
             root = yaml.compose(text)
         return Document(None if root is None else convert(root, ()), places)
     except MarkedYAMLError as error:
+        if odd := _LOOK_ALIKE.search(text):  # The parser would blame some later line.
+            here = place(text.count("\n", 0, odd.start()))
+            raise InputError(
+                f"{here}: not valid YAML: retype the {unicodedata.name(odd[1]).lower()} "
+                "as an ordinary one"
+            ) from error
         line = (error.problem_mark or error.context_mark).line
         raise InputError(f"{place(line)}: not valid YAML: {_explain(error, text, line)}") from error
     except RecursionError as error:
@@ -137,6 +145,7 @@ def parse(text: str, name: str, folder: Path | None = None) -> Document:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}") from error
 
 
+_LOOK_ALIKE = re.compile(r"^ *(?:[a-z_.]+:?)?([\xa0\u3000：])", re.MULTILINE)
 _SCALARS = ("str", "int", "float", "bool", "null", "timestamp", "value", "merge")
 
 

@@ -232,6 +232,8 @@ def _cause(detail: ErrorDetails) -> str:
     if kind in ("union_tag_invalid", "literal_error"):
         allowed = context.get("expected_tags") or context["expected"].replace(" or ", ", ")
         typed, names = _show(context.get("tag", given)), allowed.replace("'", "").split(", ")
+        if typed == "None":
+            return f"no value is given; choose from {', '.join(names)}"
         return f"{typed!r} is not known; {nearest(typed, names)}"
     if kind in _OURS:
         return detail["msg"].removeprefix("Value error, ")
