@@ -1,4 +1,4 @@
-"""How fast the reader reads a file, how soon it answers live, and what it makes of no writing.
+"""How fast the reader reads a file, how soon it answers live, and what it makes of other motion.
 
 python benchmarks/reader_speed.py
 """
@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 import csi
 import sim
@@ -20,12 +21,20 @@ SCENE = sim.Scene.preset("office", "wicg")
 CHUNK_S = 0.1
 
 
-def passage(seed: int, text: str) -> tuple[csi.Frames, np.ndarray]:
-    """A recording, and when each character's last stroke ended."""
+def passage(seed: int, text: str, walked: bool = False) -> tuple[csi.Frames, np.ndarray]:
+    """A recording, and when each character's last stroke ended.
+
+    If `walked`, someone walks beyond the desk for six seconds of every minute.
+    """
     rng = csi.rng(seed, "reader speed")
     strokes = [lexicon()[char].strokes for char in text]
     written = sim.write(strokes, rng, sim.random_body(rng), sim.random_writer(rng))
-    return sim.record(SCENE, written.motion, "ftp", rng), written.character_s[:, 1]
+    motion = written.motion
+    if walked:
+        motion = sim.random_walk(rng).beside(motion)
+        walker_m = motion.ends_m[:, len(written.motion.names) :]
+        walker_m[:] = walker_m[np.cumsum((motion.time_s + 30) % 60 < 6)]
+    return sim.record(SCENE, motion, "ftp", rng), written.character_s[:, 1]
 
 
 def from_a_file(reader: WritingRecognizer) -> None:
@@ -65,6 +74,14 @@ def live(reader: WritingRecognizer, writers: int = 40, each: int = 5) -> None:
     )
 
 
+def with_a_passer_by(reader: WritingRecognizer, writers: int = 10, each: int = 20) -> None:
+    texts = [TEXT[writer * each : (writer + 1) * each] for writer in range(writers)]
+    for walked in (False, True):
+        read = [reader.read(passage(n, text, walked)[0]).text for n, text in enumerate(texts)]
+        errors = sum(map(Levenshtein.distance, read, texts))
+        print(f"with{'' if walked else 'out'} a passer-by: {errors} errors in {writers * each}")
+
+
 def without_writing(reader: WritingRecognizer, minutes: int = 30) -> None:
     for name, walks in (("sitting still", False), ("someone walking past", True)):
         found = 0
@@ -81,5 +98,5 @@ def without_writing(reader: WritingRecognizer, minutes: int = 30) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (from_a_file, live, without_writing):
+    for measure in (from_a_file, live, with_a_passer_by, without_writing):
         measure(WritingRecognizer())

@@ -33,13 +33,15 @@ def pretrain(
         raise InputError(f"{out}: already exists; choose a new --out")
     torch.manual_seed(course.seed)
     networks = WritingRecognizer.load(start, None).networks if start else Networks()
+    course = replace(course, rate=course.rate / (2 if start else 1))
     work = out.with_name(f"{out.name}.work")
     work.mkdir(exist_ok=True)
     _teach(networks["high"], work, range(recordings), 0.25, course, jobs)
     # The 2.4 GHz network starts from the other, and goes on in its own band, on fewer antennas.
     if not start:
         networks["low"].load_state_dict(networks["high"].state_dict())
-    further = replace(course, steps=-(-2 * course.steps // 3), rate=2e-3, fewer=(0.3, 0.45))
+    steps = -(-2 * course.steps // 3)
+    further = replace(course, steps=steps, rate=course.rate * 2 / 3, fewer=(0.3, 0.45))
     _teach(networks["low"], work, range(recordings, -(-13 * recordings // 8)), 1, further, jobs)
     WritingRecognizer(None, networks).save(out)
     shutil.rmtree(work)

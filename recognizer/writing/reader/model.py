@@ -18,12 +18,13 @@ from csi.dat import StrPath
 from recognizer import store
 from recognizer.writing.language import LanguageModel
 from recognizer.writing.lexicon import STROKE_TYPES, writable
+from recognizer.writing.reader.bands import HIGH
 from recognizer.writing.reader.decoding import Decoder
 from recognizer.writing.reader.echo import FRONT_END, Echo, echo_of, from_cleaned, require_phase
 from recognizer.writing.reader.matching import Match, is_legible, matches, strokes_of
-from recognizer.writing.reader.network import Networks
+from recognizer.writing.reader.network import KINDS, Networks
 from recognizer.writing.reader.spotting import Spotter, Written, trace_of
-from recognizer.writing.reader.trace import RATE_HZ
+from recognizer.writing.reader.trace import RATE_HZ, Trace, pieces
 from recognizer.writing.reading import UNREAD, Candidate, Character, Reading
 
 KIND = "writing"
@@ -64,6 +65,10 @@ class WritingRecognizer:
 
     def listen(self, copybook: str | None = None) -> Listener:
         """A reader for one live stream."""
+        # A first character would else wait for imports, and for kernels to load or compile.
+        down, line = np.ones(9, np.float32), np.mgrid[:9, :2][0].astype(np.float32)
+        stroke = Trace(down, down, line, np.ones_like(line), np.zeros((9, KINDS), np.float32))
+        _Passage(self.language, None).next(Written(0, pieces(stroke), HIGH))
         return Listener(_Ear(self.networks, live=True), _Passage(self.language, copybook))
 
     def stroke_types(self, recording: Frames | Echo) -> tuple[int, ...]:
