@@ -28,9 +28,9 @@ _MARGIN = 6
 
 _SURELY_DOWN = 3.0  # log-odds
 
-_BEST_PERIOD_S = 1.6  # From one stroke to the next, in the middle of what the networks learnt.
-_FIRST_PACE = 1.2
-_PACES = (1.0, 1.7)  # Any faster, and a short pause between characters would pass for a lift.
+_BEST_PERIOD_S = 2.0  # From one stroke to the next: the tempo that the networks read best.
+_FIRST_PACE = 1.15
+_PACES = (0.85, 1.7)  # Any faster, and a short pause between characters would pass for a lift.
 
 
 @dataclass(frozen=True)
