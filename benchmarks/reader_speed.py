@@ -52,26 +52,42 @@ def from_a_file(reader: WritingRecognizer) -> None:
 
 
 def live(reader: WritingRecognizer, writers: int = 40, each: int = 5) -> None:
-    """The delay counts the wait for frames, and the processor time of the call that answers."""
-    delays_s, right, heard_s, spent_s = [], 0, 0, 0
+    """A delay counts the wait for frames, and the processor time of the call that answers.
+
+    A verdict is shown from when the reading so far last changed, and settled when it is final.
+    """
+    shown_s, settled_s, right, heard_s, spent_s = [], [], 0, 0.0, 0.0
     for writer in range(writers):
         text = TEXT[writer * each : (writer + 1) * each + 1]  # The last only keeps frames coming.
         (frames, lifts_s), listener = passage(writer, text), reader.listen()
+        showing, since_s = None, 0.0
         for start_s in np.arange(0, lifts_s[-2] + 5, CHUNK_S):
             first, last = np.searchsorted(frames.time_s, (start_s, start_s + CHUNK_S))
             began_s = time.process_time()
-            characters = listener.feed(frames[first:last])
+            finished, so_far = listener.feed(frames[first:last]), listener.so_far
             took_s = time.process_time() - began_s
-            heard_s, spent_s = heard_s + CHUNK_S, spent_s + took_s
-            for character in characters:
-                index = abs(lifts_s - character.end_s).argmin()
-                delays_s.append(start_s + CHUNK_S + took_s - lifts_s[index])
+            now_s, heard_s, spent_s = (
+                start_s + CHUNK_S + took_s,
+                heard_s + CHUNK_S,
+                spent_s + took_s,
+            )
+            for character in finished:
+                index = np.searchsorted(lifts_s, character.start_s).clip(max=each)
+                is_same = showing == (character.char, character.order_ok)
+                shown_s.append(max(0, (since_s if is_same else now_s) - lifts_s[index]))
+                settled_s.append(now_s - lifts_s[index])
                 right += character.char == text[index]
+            if (verdict := so_far and (so_far.char, so_far.order_ok)) != showing:
+                showing, since_s = verdict, now_s
     print(
-        f"live: {len(delays_s)} answers, {right} of {writers * each} right; after the last lift "
-        f"{np.median(delays_s):.2f} s at the median, {max(delays_s):.2f} s at most, "
-        f"{sum(s > 2.5 for s in delays_s)} over 2.5 s; {spent_s / heard_s:.0%} of a core"
+        f"live: {len(settled_s)} answers, {right} of {writers * each} right, "
+        f"with {spent_s / heard_s:.0%} of a core. After the last lift:"
     )
+    for name, delays_s in (("shown", shown_s), ("settled", settled_s)):
+        print(
+            f"  {name} in {np.median(delays_s):.2f} s at the median, {max(delays_s):.2f} s at "
+            f"most; {sum(s > 2.5 for s in delays_s)} over 2.5 s"
+        )
 
 
 def with_a_passer_by(reader: WritingRecognizer, writers: int = 10, each: int = 20) -> None:

@@ -11,6 +11,7 @@ const known = (values) => values.filter((value) => value !== null);
 const seen = { columns: 0, answers: 0 };
 let columns = [];
 let shown = null;
+let draft = "";
 
 function colour(share) {
   const at = Math.min(Math.max(share, 0), 0.9999) * (VIRIDIS.length - 1);
@@ -169,7 +170,8 @@ function show(state) {
   element("losses").textContent = state.losses;
   element("losses").className = state.has_losses ? "bad" : "";
   const hint = state.has_recognizer ? "None yet." : "Give --model to see a recognizer's answers.";
-  element("hint").textContent = seen.answers ? "" : hint;
+  element("hint").textContent = seen.answers || state.draft ? "" : hint;
+  if (state.draft !== draft) element("draft").innerHTML = draft = state.draft;
   showProblems(state.problems);
   const answers = element("answers");
   for (const fragment of state.answers.new) {

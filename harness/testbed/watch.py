@@ -98,13 +98,17 @@ class _Numbered:
             return {"new": list(itertools.islice(self._items, skipped, None)), "count": self._count}
 
 
+class Draft(str):
+    """An answer that is shown only until the next draft. An empty one shows nothing."""
+
+
 class Watch:
     """Follows a source. One thread calls `run`, and any other may call `state`."""
 
     def __init__(self, title: str, source: Source, answerer: Answerer | None = None) -> None:
         self.title, self._source, self._origin = title, source, source.origin
         self._receiver = Receiver(source.spec) if isinstance(source, LiveSource) else None
-        self._answerer = answerer
+        self._answerer, self._draft = answerer, ""
         self._columns, self._answers = _Numbered(SHOWN_S * COLUMNS_HZ), _Numbered(_KEPT_ANSWERS)
         self._unanswered: queue.Queue[csi.Frames | None] = queue.Queue(_ANSWER_BACKLOG)
         self._losses, self._frames = Losses(), 0
@@ -172,7 +176,9 @@ class Watch:
             chunks = [chunk for chunk in queued if chunk is not None]
             try:
                 if self._answerer and chunks:
-                    self._answers.extend(self._answerer(csi.concatenate(chunks)))
+                    said = self._answerer(csi.concatenate(chunks))
+                    self._answers.extend([one for one in said if not isinstance(one, Draft)])
+                    self._draft = next((one for one in said if isinstance(one, Draft)), self._draft)
             except Exception as error:  # The pictures go on, and the page says why this stopped.
                 self._answerer, self._problems["answers"] = None, f"No more answers: {error}"
             if queued[-1] is None:
@@ -197,4 +203,5 @@ class Watch:
             "shown": {"columns": SHOWN_S * COLUMNS_HZ, "s": SHOWN_S, "hz": float(DOPPLER_HZ[-1])},
             "columns": self._columns.since(seen_columns),
             "answers": self._answers.since(seen_answers),
+            "draft": self._draft,
         }

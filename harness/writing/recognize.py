@@ -59,12 +59,22 @@ def show(name: str, result: Mapping[str, Any]) -> None:
 def live_answers(
     model: Path | None, copybook: str | None = None, language: str | None = None
 ) -> Callable[[Frames], list[str]]:
-    """A function to feed chunks to, which gives the tutor's card for each finished character."""
+    """A function to feed chunks to, which gives the tutor's card for each finished character.
+
+    The card of the one in hand is a draft.
+    """
+    from harness.testbed.watch import Draft
+
     listener = _reader(model, language).listen(copybook)
     said: set[str | None] = {None}
+    shown = None
 
     def answers(chunk: Frames) -> list[str]:
+        nonlocal shown
         cards = [card(as_json(character)) for character in listener.feed(chunk)]
+        if listener.so_far is not shown:
+            shown = listener.so_far
+            cards.append(Draft(card(as_json(shown)) if shown else ""))
         if len(chunk) and (note := concern(chunk.setup)) not in said:
             said.add(note)
             cards.insert(0, f"<p>{escape(str(note))}</p>")

@@ -10,6 +10,7 @@ import torch
 
 import csi
 import sim
+from harness.testbed.watch import Draft
 from harness.writing import recognize, tutor
 from harness.writing.pretrain.lessons import lesson
 from recognizer import WritingRecognizer, store
@@ -107,6 +108,25 @@ def test_live_answers_come_soon_after_the_last_lift(reader, frames, writing):
     assert (times_s - writing.character_s[:3, 1] < 2.5).all()
 
 
+def test_asking_what_is_written_so_far_changes_no_answer(reader, frames, writing):
+    start = frames.between(0, writing.character_s[1, 1] + 3)
+    asked, unasked = reader.listen(TEXT), reader.listen(TEXT)
+    guesses = set()
+    for chunk in chunks(start, 50):
+        one, other = ([c.candidates for c in ear.feed(chunk)] for ear in (asked, unasked))
+        assert one == other
+        guesses.add(asked.so_far and len(asked.so_far.strokes))
+    assert guesses >= {None, 2, 3, 4, 5}
+
+
+def test_a_passer_by_does_not_spoil_the_writing_before_and_after(reader, scene, writing):
+    motion = sim.random_walk(csi.rng(0, "passer-by")).beside(writing.motion)
+    walker_m = motion.ends_m[:, len(writing.motion.names) :]
+    walker_m[:] = walker_m[np.cumsum(abs(motion.time_s - writing.character_s[1].mean()) < 3)]
+    text = reader.read(sim.record(scene, motion, "ftp", 1)).text
+    assert (text[0], text[2:4]) == (TEXT[0], TEXT[2:4])
+
+
 @pytest.mark.parametrize("walks", [False, True])
 def test_no_writing_gives_no_characters(reader, scene, walks):
     rng, body = csi.rng(0, "idle"), sim.Body()
@@ -177,6 +197,12 @@ def test_train_reader_writes_a_model_and_never_overwrites(cli, tmp_path):
     assert "already exists" in cli(*arguments).output
 
 
+def test_train_reader_goes_on_from_a_model(cli, frames, tmp_path):
+    arguments = "--out", tmp_path / "new.model", "--recordings", 2, "--steps", 1, "--jobs", 1
+    assert cli("train-reader", "--start", BUNDLED, *arguments).exit_code == 0
+    assert WritingRecognizer.load(tmp_path / "new.model").read(frames).text[:4] == TEXT[:4]
+
+
 def test_recognize_prints_json_or_verdicts_and_a_page(cli, frames, tmp_path):
     csi.write_dat(path := tmp_path / "<b>.dat", frames)
     said = json.loads(
@@ -202,5 +228,8 @@ def test_a_card_draws_and_marks_strokes_with_no_font(result):
 def test_live_answers_are_cards_after_one_note(frames, writing):
     answers = recognize.live_answers(None, language="none")
     start = replace(frames.between(0, writing.character_s[0, 1] + 3), setup=None)
-    note, card = [fragment for chunk in chunks(start, 100) for fragment in answers(chunk)]
+    said = [fragment for chunk in chunks(start, 100) for fragment in answers(chunk)]
+    note, card = [fragment for fragment in said if not isinstance(fragment, Draft)]
     assert "assumed" in note and "<title>永</title>" in card
+    *_, last_draft, cleared = [fragment for fragment in said if isinstance(fragment, Draft)]
+    assert "<title>永</title>" in last_draft and cleared == ""

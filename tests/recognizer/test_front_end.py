@@ -86,6 +86,17 @@ def test_stream_equals_the_whole_and_lags_by_its_lookahead(slide, seed):
     assert np.allclose(joined.power_db, whole.power_db, atol=1e-4)
 
 
+def test_a_stream_waits_for_a_gap_only_while_a_pair_is_silent(slide):
+    front_end, present = FrontEnd(static_s=0.04), slide.present.copy()
+    present[200:230, 0] = False
+    frames = csi.Frames.from_arrays(slide.absolute(), time_s=slide.time_s, present=present)
+    stream = front_end.stream()
+    pieces = [stream.feed(frames[start : start + 10]) for start in range(0, len(frames), 10)]
+    lags_s = frames.time_s[9::10][:30] - np.cumsum(list(map(len, pieces)))[:30] / front_end.rate_hz
+    assert lags_s[19] < 0.07 < lags_s[22] and lags_s[25] < 0.07
+    assert np.allclose(join([*pieces, stream.flush()]).moving, front_end.transform(frames).moving)
+
+
 def test_a_frame_stamped_too_early_changes_next_to_nothing(slide):
     time_s = slide.time_s.copy()
     time_s[300] -= 5

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -82,6 +83,12 @@ class Decoder:
             self._state = self._language.step(self._state[parents], [chars[i] for i in choices])
         self._steps.append((joint, kept))
         return joint.sum(0)
+
+    def fork(self) -> Decoder:
+        """One that goes on from here, and leaves this one as it is."""
+        other = copy(self)
+        other._copybook, other._steps = copy(self._copybook), []
+        return other
 
     def hindsight(self) -> list[NDArray[np.float64]]:
         """Every character's probabilities again, now given those after it as well."""

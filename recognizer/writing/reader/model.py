@@ -68,8 +68,9 @@ class WritingRecognizer:
         # A first character would else wait for imports, and for kernels to load or compile.
         down, line = np.ones(9, np.float32), np.mgrid[:9, :2][0].astype(np.float32)
         stroke = Trace(down, down, line, np.ones_like(line), np.zeros((9, KINDS), np.float32))
-        _Passage(self.language, None).next(Written(0, pieces(stroke), HIGH))
-        return Listener(_Ear(self.networks, live=True), _Passage(self.language, copybook))
+        passage = _Passage(self.language, copybook)
+        passage.guess(Written(0, pieces(stroke), HIGH))
+        return Listener(_Ear(self.networks, live=True), passage)
 
     def stroke_types(self, recording: Frames | Echo) -> tuple[int, ...]:
         """For a recording of one stroke: indices into `STROKE_TYPES`, the likeliest first."""
@@ -133,6 +134,19 @@ class Listener:
 
     def __init__(self, ear: _Ear, passage: _Passage) -> None:
         self._ear, self._passage = ear, passage
+        self._guessed: tuple[Written, Character] | None = None
+
+    @property
+    def so_far(self) -> Character | None:
+        """What the character in hand would be if it ended here. It is renewed every second.
+
+        A slow dot looks much like a resting hand, so `feed` may take longer to be sure.
+        """
+        if (written := self._ear.spotter.unfinished) is None:
+            return None
+        if not self._guessed or self._guessed[0] is not written:
+            self._guessed = written, self._passage.guess(written)
+        return self._guessed[1]
 
     def feed(self, chunk: Frames, final: bool = False) -> list[Character]:
         """The characters that `chunk` completes; with `final`, all that remain."""
@@ -143,13 +157,13 @@ class _Ear:
     """From chunks of frames to unnamed characters."""
 
     def __init__(self, networks: Networks, live: bool) -> None:
-        self._stream, self._spotter = FRONT_END.stream(), Spotter(networks, live)
+        self._stream, self.spotter = FRONT_END.stream(), Spotter(networks, live)
         self._setup: csi.Setup | None = None
 
     def feed(self, chunk: Frames, final: bool = False) -> Iterator[Written]:
         require_phase(chunk)
         self._setup = chunk.setup or self._setup
-        return self._spotter.feed(from_cleaned(self._stream.feed(chunk, final), self._setup), final)
+        return self.spotter.feed(from_cleaned(self._stream.feed(chunk, final), self._setup), final)
 
     def all(self, chunks: Iterable[Frames]) -> Iterator[Written]:
         for chunk in chunks:
@@ -165,17 +179,22 @@ class _Passage:
 
     def next(self, written: Written) -> Character:
         """Judged by the characters before it."""
-        return _character(written, *self._weighed(written))
+        return _character(written, *_weighed(written, self._decoder))
+
+    def guess(self, written: Written) -> Character:
+        """As `next`, but the passage does not move on."""
+        return _character(written, *_weighed(written, self._decoder.fork()))
 
     def whole(self, passage: Iterable[Written]) -> Reading:
         """Each judged by those before and after it."""
-        found = [(written, self._weighed(written)[0]) for written in passage]
+        found = [(written, _weighed(written, self._decoder)[0]) for written in passage]
         chances = self._decoder.hindsight()
         return Reading(tuple(_character(*f, p) for f, p in zip(found, chances, strict=True)))
 
-    def _weighed(self, written: Written) -> tuple[list[Match], np.ndarray]:
-        found = matches(written.pieces, written.band, self._decoder.expected())
-        return found, self._decoder.add([m.char for m in found], [m.cost for m in found])
+
+def _weighed(written: Written, decoder: Decoder) -> tuple[list[Match], np.ndarray]:
+    found = matches(written.pieces, written.band, decoder.expected())
+    return found, decoder.add([m.char for m in found], [m.cost for m in found])
 
 
 def _character(written: Written, found: list[Match], chances: np.ndarray) -> Character:

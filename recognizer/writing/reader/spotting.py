@@ -20,9 +20,9 @@ from recognizer.writing.reader.trace import RATE_HZ, Pieces, Trace, pieces
 
 # All in steps.
 _WINDOW, _LONGEST_WINDOW = 64 * RATE_HZ, 180 * RATE_HZ
-_HISTORY, _LIVE_HISTORY = 6 * RATE_HZ, 20 * RATE_HZ  # The past still shows the hand's signature.
-_SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 25
-_LIVE_PERIOD = 3
+_HISTORY, _LIVE_HISTORY = 6 * RATE_HZ, 36 * RATE_HZ  # The past still shows the hand's signature.
+_SETTLED, _LIVE_SETTLED = 3 * RATE_HZ, 35
+_LIVE_PERIODS = 3, RATE_HZ  # From one look to the next, at least and at most.
 _SHORTEST = RATE_HZ // 2
 _MARGIN = 6
 
@@ -71,6 +71,9 @@ class Spotter:
 
     When `live`, a character comes out as soon as it has clearly ended. Otherwise it waits for a
     whole window, so that the answers do not depend on the chunks.
+
+    Attributes:
+        unfinished: live, the character that may not have ended yet, as last seen.
     """
 
     def __init__(self, networks: Networks, live: bool = False) -> None:
@@ -78,6 +81,7 @@ class Spotter:
         self._values, self._time_s = np.zeros((0, 3, 3), np.complex64), np.zeros(0)
         self._done = self._to_wait = 0
         self._window = _WINDOW
+        self.unfinished: Written | None = None
 
     def feed(self, echo: Echo, final: bool = False) -> Iterator[Written]:
         """The characters that `echo` completes; with `final`, all that remain."""
@@ -92,16 +96,18 @@ class Spotter:
 
     def _look(self, setup: Setup | None, final: bool) -> Iterator[Written]:
         trace = trace_of(self._networks, self._values[: self._window], setup)[self._done :]
-        steps, done, is_open = len(trace.down), 0, False
+        steps, done, self.unfinished = len(trace.down), 0, None
         is_full = len(self._values) > self._window
         for start, end in trace.spans():
+            first, last = max(start - _MARGIN, done), min(end + _MARGIN, steps)
+            start_s = float(self._time_s[self._done + first])
+            written = Written(start_s, pieces(trace[first:last]), band_of(setup))
             is_cramped = is_full and start < 2 * _SETTLED and self._window >= _LONGEST_WINDOW
             if not (final or is_cramped or self._has_ended(trace, end)):
-                done, is_open = max(done, start - _SETTLED), True
+                done, self.unfinished = max(done, start - _SETTLED), written
                 break
-            start, done = max(start - _MARGIN, done), min(end + _MARGIN, steps)
-            start_s = float(self._time_s[self._done + start])
-            yield Written(start_s, pieces(trace[start:done]), band_of(setup))
+            done = last
+            yield written
         else:
             done = max(done, steps - _SETTLED)
         history = _LIVE_HISTORY if self._live else _HISTORY
@@ -110,12 +116,12 @@ class Spotter:
             self._window = _WINDOW if past > _SETTLED else self._window + _WINDOW // 2
         self._values, self._time_s = self._values[past:], self._time_s[past:]
         self._done += done - past
-        # A character not yet seen, or whose brush was down just now, cannot end for a while.
-        lifted = np.argmax(np.r_[trace.down[::-1], np.inf] > _SURELY_DOWN) if is_open else 0
-        self._to_wait = max(_LIVE_PERIOD, _LIVE_SETTLED - int(lifted))
+        # A character whose brush was down just now cannot end for a while.
+        lifted = np.argmax(np.r_[trace.down[::-1], np.inf] > _SURELY_DOWN) if self.unfinished else 0
+        self._to_wait = int(np.clip(_LIVE_SETTLED - lifted, *_LIVE_PERIODS))
 
     def _has_ended(self, trace: Trace, end: int) -> bool:
         after = trace.inside[end:]
         if self._live and len(after) >= _LIVE_SETTLED:  # The longer the wait, the less proof.
-            return bool(after[8:16].max() < -3 + 0.2 * (len(after) - _LIVE_SETTLED))
+            return bool(after[4:].mean() < -4 + 0.12 * (len(after) - _LIVE_SETTLED))
         return len(after) >= _SETTLED
