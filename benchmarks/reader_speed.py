@@ -66,11 +66,8 @@ def live(reader: WritingRecognizer, writers: int = 40, each: int = 5) -> None:
             began_s = time.process_time()
             finished, so_far = listener.feed(frames[first:last]), listener.so_far
             took_s = time.process_time() - began_s
-            now_s, heard_s, spent_s = (
-                start_s + CHUNK_S + took_s,
-                heard_s + CHUNK_S,
-                spent_s + took_s,
-            )
+            now_s = start_s + CHUNK_S + took_s
+            heard_s, spent_s = heard_s + CHUNK_S, spent_s + took_s
             for character in finished:
                 index = np.searchsorted(lifts_s, character.start_s).clip(max=each)
                 is_same = showing == (character.char, character.order_ok)

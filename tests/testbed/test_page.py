@@ -18,7 +18,7 @@ from harness.sources.live_spec import LiveSpec
 from harness.testbed import receiver
 from harness.testbed.page import serving
 from harness.testbed.playback import open_source
-from harness.testbed.watch import DOPPLER_HZ, Columns, Watch
+from harness.testbed.watch import DOPPLER_HZ, Columns, Draft, Watch
 
 COLOURS = """id => {
     const canvas = document.getElementById(id);
@@ -126,7 +126,7 @@ def test_the_server_answers_to_this_machines_names_only(replay):
 
 def test_the_page_draws_a_recording_and_keeps_names_as_text(tab, replay):
     fragment = "<b>永 &lt;i&gt;</b><img src='data:,' onerror='document.title = 1'>"
-    watch = replay(lambda chunk: [fragment], title="<i>walk</i>")
+    watch = replay(lambda chunk: [fragment, Draft("<b>so far</b>")], title="<i>walk</i>")
     with serving(watch, 0) as address:
         tab.goto(address)
         tab.wait_for_selector("#origin:text('real')")
@@ -141,6 +141,7 @@ def test_the_page_draws_a_recording_and_keeps_names_as_text(tab, replay):
             "5 frames lost",
         ]
         assert tab.inner_text("#answers b") == "永 <i>"
+        assert tab.inner_text("#draft") == "so far" and "so far" not in tab.inner_text("#answers")
         assert tab.title() == "csi-harness live"
         picture = tab.locator("#amplitude").screenshot()
         tab.check("#changes")
