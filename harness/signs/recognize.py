@@ -90,7 +90,7 @@ def live_answers(model: Path | None) -> Callable[[csi.Frames], list[str]]:
             if abs(chunk.time_s[-1] - opening[0].time_s[0]) > _OPENING_S:
                 note = Radio.of(csi.concatenate(opening)).mismatch(recognizer.radios_)
                 cards, opening = [f"<p>{escape(note)}</p>"] if note else [], None
-        for answer in spotter.feed(chunk):
+        for answer in spotter.feed(chunk, final=not len(chunk)):
             if answer.label is not None:
                 cards.append(_card(answer, corrects=answer.start_s < shown_until_s))
                 shown_until_s = answer.end_s

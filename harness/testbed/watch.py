@@ -20,6 +20,7 @@ from recognizer import store
 from recognizer.frontend import Cleaned, FrontEnd, join
 
 Answerer = Callable[[csi.Frames], list[str]]
+"""From a chunk to the answers that it completes, as HTML. An empty chunk is the end."""
 
 COLUMNS_HZ = 20
 SHOWN_S = 30
@@ -174,15 +175,20 @@ class Watch:
         while True:
             queued = [self._unanswered.get() for _ in range(max(self._unanswered.qsize(), 1))]
             chunks = [chunk for chunk in queued if chunk is not None]
-            try:
-                if self._answerer and chunks:
-                    said = self._answerer(csi.concatenate(chunks))
-                    self._answers.extend([one for one in said if not isinstance(one, Draft)])
-                    self._draft = next((one for one in said if isinstance(one, Draft)), self._draft)
-            except Exception as error:  # The pictures go on, and the page says why this stopped.
-                self._answerer, self._problems["answers"] = None, f"No more answers: {error}"
+            if chunks:
+                self._ask(csi.concatenate(chunks))
             if queued[-1] is None:
+                self._ask(csi.no_frames())
                 return
+
+    def _ask(self, chunk: csi.Frames) -> None:
+        try:
+            said = self._answerer(chunk) if self._answerer else []
+        except Exception as error:  # The pictures go on, and the page says why this stopped.
+            self._answerer, self._problems["answers"] = None, f"No more answers: {error}"
+            return
+        self._answers.extend([one for one in said if not isinstance(one, Draft)])
+        self._draft = next((one for one in said if isinstance(one, Draft)), self._draft)
 
     def state(self, seen_columns: int = 0, seen_answers: int = 0) -> dict[str, Any]:
         """All that a page needs, beyond what it has seen."""

@@ -71,7 +71,7 @@ def live_answers(
 
     def answers(chunk: Frames) -> list[str]:
         nonlocal shown
-        cards = [card(as_json(character)) for character in listener.feed(chunk)]
+        cards = [card(as_json(one)) for one in listener.feed(chunk, final=not len(chunk))]
         if listener.so_far is not shown:
             shown = listener.so_far
             cards.append(Draft(card(as_json(shown)) if shown else ""))

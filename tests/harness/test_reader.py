@@ -10,7 +10,7 @@ import torch
 
 import csi
 import sim
-from harness.testbed.watch import Draft
+from harness.testbed.watch import Draft, Watch
 from harness.writing import recognize, tutor
 from harness.writing.pretrain.lessons import lesson
 from recognizer import WritingRecognizer, store
@@ -233,3 +233,11 @@ def test_live_answers_are_cards_after_one_note(frames, writing):
     assert "assumed" in note and "<title>永</title>" in card
     *_, last_draft, cleared = [fragment for fragment in said if isinstance(fragment, Draft)]
     assert "<title>永</title>" in last_draft and cleared == ""
+
+
+def test_a_replayed_recording_gives_its_last_character(frames, writing, tmp_path):
+    csi.write_dat(path := tmp_path / "a.dat", frames.between(0, writing.character_s[0, 1] + 0.9))
+    watch = Watch.of(str(path), (), None, {"language": "none"})
+    watch.run(np.inf)
+    state = watch.state()
+    assert "<title>永</title>" in state["answers"]["new"][-1] and not state["draft"]
