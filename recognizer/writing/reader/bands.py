@@ -15,18 +15,22 @@ class Band:
 
     Attributes:
         network: the name of its network.
-        more_paces: further speeds at which a recording is played, to average the views.
+        paces: the speeds at which a recording is always played. The first finds the tempo.
+        best_period_s: the tempo that the network reads best, from one stroke to the next.
+        slowest_pace: the least speed at which it is played to reach that tempo.
         costs, shortlist: how a misfit counts, and how many characters are tried in full.
     """
 
     network: str
-    more_paces: tuple[float, ...]
+    paces: tuple[float, ...]
+    best_period_s: float
+    slowest_pace: float
     costs: Costs
     shortlist: int
 
 
-HIGH = Band("high", (), Costs(), 40)
-LOW = Band("low", (1.0,), Costs(place_tolerance=0.12, shape_tolerance=0.045), 150)
+HIGH = Band("high", (1.15,), 2.0, 0.85, Costs(), 40)
+LOW = Band("low", (1.2, 1.0), 1.6, 1.0, Costs(place_tolerance=0.12, shape_tolerance=0.045), 150)
 
 
 def band_of(setup: Setup | None) -> Band:

@@ -28,9 +28,7 @@ _MARGIN = 6
 
 _SURELY_DOWN = 3.0  # log-odds
 
-_BEST_PERIOD_S = 2.0  # From one stroke to the next: the tempo that the networks read best.
-_FIRST_PACE = 1.15
-_PACES = (0.85, 1.7)  # Any faster, and a short pause between characters would pass for a lift.
+_FASTEST_PACE = 1.7  # Any faster, and a short pause between characters would pass for a lift.
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,8 @@ class Written:
 def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Trace:
     """The network's view of one window of echo.
 
-    A first look finds the writer's tempo, and a second plays a slow writer faster. They are
-    averaged, at 2.4 GHz with a third.
+    A first look finds the writer's tempo, and a second brings it nearer to the network's best.
+    All the views are averaged.
     """
     band = band_of(setup)
     network, turns, steps = networks[band.network], sensitivity(setup), np.arange(len(values))
@@ -61,8 +59,9 @@ def trace_of(networks: Networks, values: np.ndarray, setup: Setup | None) -> Tra
         arrays |= {"kinds": arrays["kinds"].repeat(2, 0), "move": arrays["move"] / pace}
         return {name: at_steps(array, steps / pace) for name, array in arrays.items()}
 
-    pace = float(np.clip(Trace(**view(_FIRST_PACE)).stroke_period_s() / _BEST_PERIOD_S, *_PACES))
-    paces = _FIRST_PACE, pace, *band.more_paces
+    wanted = Trace(**view(band.paces[0])).stroke_period_s() / band.best_period_s
+    pace = float(np.clip(wanted, band.slowest_pace, _FASTEST_PACE))
+    paces = *band.paces, pace
     return Trace(**{name: np.mean([view(p)[name] for p in paces], 0) for name in view(pace)})
 
 
