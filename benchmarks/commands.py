@@ -1,6 +1,6 @@
 """Wall time and peak memory of each command and public call, start-up included.
 
-    python benchmarks/commands.py [--large-gb 2]
+    python benchmarks/commands.py [--large-gb 2] [--only small large jobs calls]
 
 "First" has no compiled code cached, as after installing; "later" has. Inputs are simulated from
 seeds and settings that nothing was tuned on. The large file needs five times its size in free disk.
@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 HARNESS = str(Path(sys.executable).with_name("harness"))
+PARTS = ("small", "large", "jobs", "calls")
 SIGNS = """
 seed: 4242
 source: {kind: sim, room: office}
@@ -27,7 +28,6 @@ seed: 4242
 source: {kind: sim, room: hall, link: wicg}
 task: {kind: writing, text: 春江花月夜, users: 1, repeats: 1, methods: [default]}
 """
-STUDY = "wisign --set seed=4242 --set task.users=70"
 CALLS = """
 import time
 def clock(name, call):
@@ -69,7 +69,7 @@ def measure(command, cache):
     return seconds, usage.ru_maxrss / 1024
 
 
-def make_inputs(large_bytes):
+def make_inputs():
     Path("signs.yaml").write_text(SIGNS, "utf-8")
     Path("writing.yaml").write_text(WRITING, "utf-8")
     for task in ("signs", "writing"):
@@ -77,6 +77,9 @@ def make_inputs(large_bytes):
     measure("train signs.yaml --out signs.model", "warm")
     shutil.copy(min(Path("signs").glob("*.dat")), "sign.dat")
     shutil.copy(max(Path("writing").glob("*.dat"), key=os.path.getsize), "passage.dat")
+
+
+def make_long_recordings(large_bytes):
     # In a process of its own, or every later command would inherit this one's peak memory.
     for task in ("signs", "writing"):
         fill = f"""
@@ -91,8 +94,7 @@ with open("long-{task}.dat", "xb") as file:
         subprocess.run([sys.executable, "-c", fill], check=True)
 
 
-def main(large_gb):
-    make_inputs(large_gb * 1e9)
+def small():
     print("| Command | First, s | Later, s | Peak MB |\n| --- | --: | --: | --: |")
     for index, command in enumerate(
         [
@@ -113,8 +115,11 @@ def main(large_gb):
         first_s, _ = measure(command, f"cold-{index}")
         later_s, peak_mb = min(measure(command, f"cold-{index}") for _ in range(2))
         print(f"| `{command}` | {first_s:.2f} | {later_s:.2f} | {peak_mb:.0f} |", flush=True)
-        measure(command, "warm")
 
+
+def large(large_gb):
+    make_long_recordings(large_gb * 1e9)
+    measure("recognize passage.dat --task writing --link wicg", "warm")
     print(f"\n| Command, with files of {large_gb:g} GB | s | Peak MB |\n| --- | --: | --: |")
     for command in [
         "info long-signs.dat",
@@ -124,13 +129,22 @@ def main(large_gb):
         "convert long-signs.dat out.csv",
         "recognize long-signs.dat --model signs.model",
         "recognize long-writing.dat --task writing --link wicg",
-        "run wisign --out out",
-        f"run {STUDY} --out out --jobs 1",
-        f"run {STUDY} --out out --jobs 2",
     ]:
         seconds, peak_mb = measure(command, "warm")
         print(f"| `{command}` | {seconds:.1f} | {peak_mb:.0f} |", flush=True)
 
+
+def jobs():
+    measure("run demo --out out", "warm")
+    print("\n| Users in `run wisign` | One job, s | Two, s | Ratio |\n| --: | --: | --: | --: |")
+    for users in (7, 70):
+        study = f"run wisign --set seed=4242 --set task.users={users} --out out"
+        one_s, two_s = (measure(f"{study} --jobs {count}", "warm")[0] for count in (1, 2))
+        print(f"| {users} | {one_s:.1f} | {two_s:.1f} | {one_s / two_s:.2f} |", flush=True)
+
+
+def calls():
+    measure("recognize passage.dat --task writing --link wicg", "warm")
     print("\n| Call | First in a process, s | Again, s |\n| --- | --: | --: |", flush=True)
     subprocess.run([sys.executable, "-c", CALLS], env=os.environ | {"NUMBA_CACHE_DIR": "warm"})
 
@@ -138,7 +152,11 @@ def main(large_gb):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large-gb", type=float, default=2)
-    size_gb = parser.parse_args().large_gb
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    parts = dict(zip(PARTS, (small, lambda: large(given.large_gb), jobs, calls), strict=True))
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        main(size_gb)
+        make_inputs()
+        for name in given.only:
+            parts[name]()
