@@ -110,8 +110,8 @@ class Decoder:
         floats = np.zeros(len(starts) * _PARTS, np.float32)
         values = floats.view(np.complex64).reshape(-1, 3, 3, card.SUBCARRIERS)
         if counts[3] < 3 and len(starts) > _MANY_RECORDS:
-            # With the streams outermost in memory, those that are never sent take none.
-            values = np.moveaxis(values.reshape(3, -1, 3, card.SUBCARRIERS), 0, 2)
+            # With streams and ports outermost in memory, those that never occur take none.
+            values = values.reshape(3, 3, -1, card.SUBCARRIERS).swapaxes(0, 2)
         strides = tuple(step // floats.itemsize for step in values.strides[:3])
         _codec.unpack(data, starts, raw_header, floats, strides)
         header = raw_header.view(card.HEADER)[:, 0]

@@ -123,15 +123,16 @@ def _rescaled(
 
     with np.errstate(divide="ignore"):
         slope = unit_mw / (SUBCARRIERS * total_rss_mw(header))
-    planes, used = np.moveaxis(csi, 2, 0), header["streams"].max(initial=1)
-    if not (is_by_stream := planes.flags.c_contiguous):  # as the decoder lays out a long file
-        planes = csi[None]
-    shape = len(planes), len(csi), 2 * math.prod(planes.shape[2:])
-    parts = np.ascontiguousarray(planes, np.complex64).view(np.float32).reshape(shape)
-    out = np.zeros(shape, np.float32) if is_by_stream else np.empty(shape, np.float32)
+    by_pair, used = csi.swapaxes(0, 2), csi.shape[1] * int(header["streams"].max(initial=1))
+    is_by_pair = by_pair.flags.c_contiguous  # as the decoder lays out a long file
+    stored, pairs = by_pair if is_by_pair else csi, math.prod(csi.shape[1:3])
+    planes = pairs if is_by_pair else 1
+    shape = planes, len(csi), 2 * csi.shape[3] * pairs // planes
+    parts = np.ascontiguousarray(stored, np.complex64).view(np.float32).reshape(shape)
+    out = np.zeros(shape, np.float32) if is_by_pair else np.empty(shape, np.float32)
     _codec.rescale(parts[:used], slope, floor, out[:used])
-    planes = out.view(np.complex64).reshape(planes.shape)
-    return np.moveaxis(planes, 0, 2) if is_by_stream else planes[0]
+    values = out.view(np.complex64).reshape(stored.shape)
+    return values.swapaxes(0, 2) if is_by_pair else values
 
 
 def spatial_mapping(streams: int, wide: bool) -> NDArray[np.complex128]:
