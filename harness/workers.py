@@ -157,7 +157,8 @@ class Workers:
                 self.jobs, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENV
             )
         try:
-            job.future = self._executor.submit(job.call)
+            # The executors' own picklers are slow over many small arrays.
+            job.future = self._executor.submit(_called, pickle.dumps(job.call, protocol=5))
         except BrokenExecutor as error:
             job.future = Future()
             job.future.set_exception(error)
@@ -199,6 +200,10 @@ class Workers:
             )
         self.jobs = sum(client.nthreads().values())
         return client.get_executor(pure=False)
+
+
+def _called(call: bytes) -> bytes:
+    return pickle.loads(call)()
 
 
 def _pickled(work: Callable[[_Item], object], item: _Item) -> bytes:
