@@ -38,7 +38,8 @@ _MOST_LOSSES = 3
 
 @dataclass
 class _Job:
-    call: Callable[[], bytes]
+    work: Callable[[Any], object]
+    item: Any
     key: str | None = None
     kept: tuple[Any] | None = None
     future: Future[bytes] | None = None
@@ -109,7 +110,7 @@ class Workers:
                 self.reused += 1
                 result = job.kept[0]
             else:
-                pickled = job.call() if here else self._wait(ahead)
+                pickled = pickle.dumps(work(job.item), protocol=5) if here else self._wait(ahead)
                 if store and job.key:
                     store.save(job.key, pickled)
                 result = pickle.loads(pickled)
@@ -124,7 +125,7 @@ class Workers:
                     self._progress.advance(bar)
                     yield result
                     continue
-                job = _Job(partial(_pickled, work, item))
+                job = _Job(work, item)
                 if store:
                     job.key = store.key(stem, item)
                     job.kept = store.load(job.key)
@@ -157,8 +158,8 @@ class Workers:
                 self.jobs, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENV
             )
         try:
-            # The executors' own picklers are slow over many small arrays.
-            job.future = self._executor.submit(_called, pickle.dumps(job.call, protocol=5))
+            item = pickle.dumps(job.item, protocol=5)  # Executors' own picklers are far slower.
+            job.future = self._executor.submit(_pickled, job.work, item)
         except BrokenExecutor as error:
             job.future = Future()
             job.future.set_exception(error)
@@ -202,12 +203,8 @@ class Workers:
         return client.get_executor(pure=False)
 
 
-def _called(call: bytes) -> bytes:
-    return pickle.loads(call)()
-
-
-def _pickled(work: Callable[[_Item], object], item: _Item) -> bytes:
-    return pickle.dumps(work(item), protocol=5)
+def _pickled(work: Callable[[Any], object], item: bytes) -> bytes:
+    return pickle.dumps(work(pickle.loads(item)), protocol=5)
 
 
 def _each(work: Callable[[Trial], _Result], source: Source, plan: Plan) -> list[_Result]:
