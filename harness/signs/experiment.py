@@ -172,12 +172,12 @@ def _without_copies(
 def _report_faults(
     method: Method, asked: Sequence[Summary], given: Sequence[Said], results: Results
 ) -> None:
-    if all(said.refusal for said in given):
+    if all(said.refusal is not None for said in given):
         first = f"{asked[0].name}: {given[0].refusal}"
         raise InputError(f"{method.name} refused every test recording: {first}")
     unlike: dict[str, dict[str, None]] = {}
     for trial, said in zip(asked, given, strict=True):
-        if said.refusal:
+        if said.refusal is not None:
             cause = f"refused by {method.name}, and counted wrong: {said.refusal}"
             results.problems[trial.name] = cause
         if said.mismatch:

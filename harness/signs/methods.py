@@ -79,7 +79,7 @@ def chosen(task: SignsTask, study: Study, notes: list[str]) -> list[Method]:
 
 
 def preparers(task: SignsTask, methods: Sequence[Method]) -> dict[str, Callable[[Frames], Any]]:
-    """How each family reduces a recording. A sweep of a classifier's setting changes none."""
+    """How each family reduces a recording. Of WiSign's classifier, only `features` counts."""
     families = {method.family: method for method in methods}
     found: dict[str, Callable[[Frames], Any]] = {}
     if WISIGN in families:
